@@ -1,0 +1,14 @@
+export { MessageDecoder, ReplyDecoder } from './decode.js';
+export { encodeMessage, encodeReply } from './encode.js';
+export { RequestHeaders } from './headers.js';
+export { ProtocolError } from './messages.js';
+export type {
+  Header,
+  InferenceRequest,
+  InferenceResponse,
+  LoadMessage,
+  Message,
+  Parameter,
+  PredictMessage,
+  Reply,
+} from './messages.js';

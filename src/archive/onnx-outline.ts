@@ -1,0 +1,60 @@
+// What packing needs to know of an ONNX file, without loading it. The numbers are onnx.proto's.
+
+import { posix } from 'node:path';
+import { ProtobufFile, type Span } from './protobuf-file.js';
+
+export interface OnnxOutline {
+  inputs: { name: string; rank: number }[];
+  outputs: { name: string; rank: number }[];
+  /** Files that hold its weights, relative to its folder. */
+  externalData: string[];
+}
+
+type MessageType = 'model' | 'function' | 'graph' | 'node' | 'attribute' | 'sparse' | 'tensor';
+
+/** Every way from a model to a tensor. */
+const CHILDREN: Record<MessageType, Record<number, MessageType>> = {
+  model: { 7: 'graph', 25: 'function' },
+  function: { 7: 'node' },
+  graph: { 1: 'node', 5: 'tensor', 15: 'sparse' },
+  node: { 5: 'attribute' },
+  attribute: { 5: 'tensor', 6: 'graph', 10: 'tensor', 11: 'graph', 22: 'sparse', 23: 'sparse' },
+  sparse: { 1: 'tensor', 2: 'tensor' },
+  tensor: {},
+};
+
+export function readOnnxOutline(path: string): OnnxOutline {
+  const file = new ProtobufFile(path);
+  try {
+    const [graph] = file.select(file.root, 7);
+    if (!graph) throw new Error('it has no graph');
+    const valuesAt = (number: number): OnnxOutline['inputs'] =>
+      file.select(graph, number).map((value) => ({
+        name: file.text(value, 1),
+        rank: file.select(value, 2, 1, 2, 1).length,
+      }));
+    // Old exporters list the weights among the inputs.
+    const weights = new Set(file.select(graph, 5).map((tensor) => file.text(tensor, 8)));
+    return {
+      inputs: valuesAt(11).filter(({ name }) => !weights.has(name)),
+      outputs: valuesAt(12),
+      externalData: [...new Set(locationsIn(file, file.root, 'model'))],
+    };
+  } catch (cause) {
+    throw new Error(`${path} is not a usable ONNX model: ${(cause as Error).message}`, { cause });
+  } finally {
+    file.close();
+  }
+}
+
+function* locationsIn(file: ProtobufFile, span: Span, type: MessageType): Generator<string> {
+  for (const [number, child] of file.fields(span)) {
+    const childType = CHILDREN[type][number];
+    if (childType) yield* locationsIn(file, child, childType);
+    if (type !== 'tensor' || number !== 13 || file.text(child, 1) !== 'location') continue;
+    const location = posix.normalize(file.text(child, 2));
+    if (/^(\/|\.\.(\/|$))/.test(location))
+      throw new Error(`its external data "${location}" lies outside its folder`);
+    yield location;
+  }
+}

@@ -1,0 +1,21 @@
+import type { MetricsStore } from '../metrics/store.js';
+import type { RequestProcessor } from './request-processor.js';
+
+/** Given a request's latest result: true ends it, false asks for more, nothing means no stream. */
+// The parameter is `never` so that a criterion may declare the result type that it expects.
+export type StoppingCriterion = (result: never) => boolean | null | undefined;
+
+/** All that a context holds about one call of the handler. */
+export interface BatchState {
+  requestIds: readonly string[] | null;
+  processors: readonly RequestProcessor[] | null;
+  metrics: MetricsStore;
+  stoppingCriteria: readonly (StoppingCriterion | null | undefined)[] | null;
+  /** Whether `data` holds an envelope's instances rather than requests' parameters. */
+  enveloped?: boolean;
+  sendChunks?: (
+    chunks: ReadonlyMap<number, unknown>,
+    message: string,
+    code: number,
+  ) => Promise<void>;
+}

@@ -1,0 +1,43 @@
+import { inspect } from 'node:util';
+
+/**
+ * An error with its own HTTP status. Thrown from a batch-level function it fails the batch;
+ * returned in a result's place, or thrown from a per-request hook, it fails that request alone.
+ */
+export class PredictionException extends Error {
+  override name = 'PredictionException';
+
+  constructor(
+    message: string,
+    readonly errorCode = 500,
+  ) {
+    super(message);
+  }
+}
+
+/** Carries whatever a per-request hook threw to the service, in that request's place. */
+export class HookFailure extends PredictionException {
+  override name = 'HookFailure';
+
+  constructor(override readonly cause: unknown) {
+    super(`Prediction failed: ${messageOf(cause)}`, 503);
+  }
+}
+
+export function asRequestFailure(thrown: unknown): PredictionException {
+  return thrown instanceof PredictionException ? thrown : new HookFailure(thrown);
+}
+
+export function cannotExplain(): PredictionException {
+  return new PredictionException("This model's handler does not give explanations", 501);
+}
+
+/** Anything can be thrown, including values that throw when turned into text. */
+export function messageOf(thrown: unknown): string {
+  try {
+    if (thrown instanceof Error) return String(thrown.message) || thrown.name;
+    return typeof thrown === 'string' ? thrown : inspect(thrown, { breakLength: Infinity });
+  } catch {
+    return 'a value that cannot be printed';
+  }
+}

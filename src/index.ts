@@ -1,0 +1,17 @@
+export type { Manifest } from './archive/manifest.js';
+export type { ModelConfig } from './archive/model-config.js';
+export type { Tensor, TensorType } from './bodies/tensor.js';
+export type { StoppingCriterion } from './handler/batch-state.js';
+export { Context, type SystemProperties } from './handler/context.js';
+export type { Handle, RequestData } from './handler/define.js';
+export { defineHandler, type HandlerDefinition } from './handler/define-handler.js';
+export { defineStream, type StreamDefinition } from './handler/define-stream.js';
+export { PredictionException } from './handler/errors.js';
+export { handlerSetting } from './handler/handler-settings.js';
+export { sendIntermediatePredictResponse } from './handler/intermediate.js';
+export { RequestProcessor } from './handler/request-processor.js';
+export type { CachingMetric } from './metrics/caching-metric.js';
+export { emitMetrics } from './metrics/emit.js';
+export { Dimension, MetricTypes, type Metric, type MetricType } from './metrics/metric.js';
+export { MetricsStore } from './metrics/store.js';
+export { BaseHandler } from './onnx/base-handler.js';

@@ -1,0 +1,69 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { LoadMessage } from '../../protocol/messages.js';
+import { readManifest } from '../archive/manifest.js';
+import { readModelConfig } from '../archive/model-config.js';
+import { readSettings } from '../archive/settings.js';
+import { Context } from '../handler/context.js';
+import { MetricDefinitions } from '../metrics/definitions.js';
+import { MetricsStore } from '../metrics/store.js';
+import { overlappingScope, sequentialScope } from './batch-scope.js';
+import { envelopeNamed } from './envelopes/index.js';
+import { resolveHandler } from './resolve-handler.js';
+import { Service } from './service.js';
+import { emitNowAndLater, type Output } from './turn.js';
+
+export interface LoadOptions {
+  /** The worker's `--async` flag. */
+  async?: boolean;
+  definitions?: MetricDefinitions;
+}
+
+/** Reads the manifest and the config, then imports and initializes the handler. */
+export async function loadService(
+  message: LoadMessage,
+  output: Output,
+  options: LoadOptions = {},
+): Promise<Service> {
+  const { modelName, modelPath, batchSize, gpuId, limitMaxImagePixels } = message;
+  const modelDir = resolve(modelPath);
+  if (!existsSync(modelDir)) throw new Error(`The model directory ${modelDir} does not exist`);
+  const manifest = readManifest(modelDir);
+  const config = readModelConfig(modelDir, manifest);
+  const settings = readSettings(config);
+  if (settings.energy)
+    console.warn('node.energy has no effect: this release does not measure energy');
+  const envelope = envelopeNamed(message.envelope);
+
+  const mode = options.async ? 'async' : config.continuousBatching ? 'continuous' : 'default';
+  const scope = mode === 'default' ? sequentialScope() : overlappingScope();
+  const metrics = new MetricsStore(
+    crypto.randomUUID(),
+    modelName,
+    options.definitions ?? new MetricDefinitions(),
+  );
+  const context = new Context(
+    modelName,
+    modelDir,
+    manifest,
+    batchSize,
+    gpuId,
+    undefined,
+    limitMaxImagePixels,
+    metrics,
+    config,
+  );
+  context.currentBatch = () => scope.current();
+  metrics.redirect = () => scope.current()?.metrics;
+
+  // For a model that names no handler, the frontend repeats the model path.
+  const isNamed = message.handler !== '' && message.handler !== modelPath;
+  const handlerName = isNamed ? message.handler : (manifest?.model.handler ?? 'handler');
+  const entryPoint = await resolveHandler(modelDir, handlerName);
+  try {
+    await entryPoint.initialize(context);
+  } finally {
+    emitNowAndLater([metrics], output);
+  }
+  return new Service({ entryPoint, context, settings, scope, envelope }, mode, output);
+}

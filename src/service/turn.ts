@@ -1,0 +1,80 @@
+import type { RequestKind } from '../handler/stages.js';
+import { millisecondsSince } from '../handler/stages.js';
+import { takeLines } from '../metrics/emit.js';
+import { MetricsStore } from '../metrics/store.js';
+import type { Exchange } from './exchange.js';
+import { HandlerCall, type LoadedModel } from './handler-call.js';
+import { BatchReplies, type Frame, type Mode } from './reply-rules.js';
+import type { Item } from './slot.js';
+
+/** The service's way out. */
+export interface Output {
+  /** Resolves when the frame has left this process. Never rejects. */
+  send(frame: Frame): Promise<void>;
+  writeMetrics(lines: string): void;
+}
+
+/** The work on one predict message: its handler calls, its frames and its metrics. */
+export class Turn {
+  private readonly start = performance.now();
+  private readonly replies: BatchReplies;
+  private readonly stores: MetricsStore[] = [];
+  private sending: Promise<void> | undefined;
+
+  constructor(
+    private readonly model: LoadedModel,
+    private readonly batch: readonly Exchange[],
+    private readonly mode: Mode,
+    private readonly output: Output,
+  ) {
+    this.replies = new BatchReplies(batch, mode, model.settings);
+  }
+
+  async call(kind: RequestKind, items: readonly Item[]): Promise<HandlerCall> {
+    const call = new HandlerCall(this.model, kind, items, (message) => this.flush(message));
+    this.stores.push(call.metrics);
+    await call.run();
+    return call;
+  }
+
+  /** Sends the chunks that may go, and waits until the socket has taken all that was sent. */
+  async flush(message?: string): Promise<void> {
+    if (this.mode !== 'continuous') this.sendNextFrame(message);
+    await this.sending;
+    // A generator that never waits for anything must not keep the socket from being read.
+    await new Promise(setImmediate);
+  }
+
+  /** Sends the last frame, and then the metrics. */
+  finish(): void {
+    const elapsed = millisecondsSince(this.start);
+    this.sendNextFrame();
+    this.model.scope.leave();
+
+    if (!this.replies.failed && this.batch.some((exchange) => !exchange.failure)) {
+      const { modelName, idle } = this.model.context;
+      const store = new MetricsStore(
+        this.batch.map(({ id }) => id),
+        modelName,
+        idle.metrics.definitions,
+      );
+      store.addTime('PredictionTime', elapsed);
+      this.stores.push(store);
+    }
+    emitNowAndLater(this.stores, this.output);
+  }
+
+  private sendNextFrame(message?: string): void {
+    const frame = this.replies.nextFrame(message);
+    if (frame) this.sending = this.output.send(frame);
+  }
+}
+
+/** A timer, or a stream under continuous batching, can record a metric after its batch. */
+export function emitNowAndLater(stores: readonly MetricsStore[], output: Output): void {
+  const lines = stores.map(takeLines).join('');
+  if (lines) output.writeMetrics(lines);
+  for (const store of stores) {
+    store.onFirstMetric ??= () => void setImmediate(emitNowAndLater, [store], output);
+  }
+}

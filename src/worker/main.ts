@@ -1,0 +1,47 @@
+import { messageOf } from '../handler/errors.js';
+import { readMetricsConfig } from '../metrics/definitions.js';
+import { logThrown } from '../service/failure.js';
+import { parseWorkerArguments, type WorkerArguments } from './arguments.js';
+import { Connection } from './connection.js';
+import { acceptFrontend } from './listen.js';
+import { captureOutput } from './log.js';
+
+/** Runs the worker process. It always ends by exiting, whatever a handler has left running. */
+export async function runWorker(args: string[]): Promise<never> {
+  let options: WorkerArguments;
+  try {
+    options = parseWorkerArguments(args);
+  } catch (error) {
+    console.error(`error: ${messageOf(error)}\nSee torchserve-node worker --help`);
+    process.exit(2);
+  }
+
+  // Also for a handler that imports ONNX Runtime by itself.
+  process.env.ORT_DISABLE_TELEMETRY = '1';
+  let connection: Connection | undefined;
+  captureOutput(() => ({
+    model: connection?.modelName,
+    requestIds: connection?.service?.currentRequestIds,
+  }));
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => process.exit(0));
+  process.on('unhandledRejection', (reason) =>
+    logThrown('A promise was rejected and not handled:', reason),
+  );
+  process.on('uncaughtException', (error) =>
+    logThrown('An exception was thrown outside any request:', error),
+  );
+
+  try {
+    const definitions = options.metricsConfig
+      ? readMetricsConfig(options.metricsConfig)
+      : undefined;
+    connection = new Connection(await acceptFrontend(options.address), {
+      async: options.async,
+      definitions,
+    });
+    process.exit(await connection.serve());
+  } catch (error) {
+    console.error(`The worker is stopping: ${messageOf(error)}`);
+    process.exit(1);
+  }
+}

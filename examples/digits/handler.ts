@@ -1,0 +1,21 @@
+// Reads a handwritten digit that fills its picture, light on dark, in any size and format.
+
+import { defineHandler, type Tensor } from 'torchserve-node';
+import { openModel, softmax, toFloat32, topK } from 'torchserve-node/onnx';
+import { imageInputOf, readImage } from 'torchserve-node/vision';
+
+export const handle = defineHandler({
+  async initialize(context) {
+    const model = await openModel(context);
+    return { model, input: imageInputOf(model, context) };
+  },
+
+  prepare: (picture, { input }) => readImage(picture, input),
+
+  inference: (images, { model }) => model.runBatch(images),
+
+  respond({ logits }) {
+    const [best] = topK(softmax(toFloat32(logits as Tensor)), 1);
+    return { digit: best?.index, probability: best?.score };
+  },
+});

@@ -1,0 +1,2 @@
+batchSize: 8
+maxBatchDelay: 5 # milliseconds

@@ -1,0 +1,28 @@
+import { join } from 'node:path';
+import { readJsonFile } from '../bodies/json-file.js';
+import { isRecord } from '../bodies/record.js';
+
+/**
+ * Reads a model directory's `index_to_name.json` as a map from class index to label; null without
+ * that file. It may be `{"0": "cat"}`, `{"0": ["n0212", "cat"]}` or `{"object_type_names": ["cat"]}`.
+ */
+export function loadLabelMapping(modelDir: string): Record<string, string> | null {
+  const path = join(modelDir, 'index_to_name.json');
+  const json = readJsonFile(path);
+  if (json === undefined) return null;
+  if (!isRecord(json))
+    throw new Error(`${path} must be a JSON object, as in {"0": "cat", "1": "dog"}`);
+
+  const entries = Object.entries(
+    Array.isArray(json.object_type_names) ? json.object_type_names : json,
+  );
+  return Object.fromEntries(
+    entries.map(([index, entry]: [string, unknown]) => {
+      const label: unknown = Array.isArray(entry) ? entry.at(-1) : entry;
+      if (typeof label === 'string') return [index, label];
+      throw new Error(
+        `The label of "${index}" in ${path} must be a string, or a list that ends in one`,
+      );
+    }),
+  );
+}

@@ -1,0 +1,39 @@
+import { relative, resolve } from 'node:path';
+import { isFile } from '../archive/handler-name.js';
+import { findOnnxFile, isPyTorchFile, notOnnxMessage } from '../archive/model-file.js';
+import { readSettings } from '../archive/settings.js';
+import type { Context } from '../handler/context.js';
+import { millisecondsSince } from '../handler/stages.js';
+import { OnnxModel } from './model.js';
+import { openSession } from './session.js';
+import { warmUp } from './warm-up.js';
+
+/**
+ * Opens a model with the threads and the device that this worker should use, and warms it up.
+ *
+ * @param file Relative to the model directory. By default the manifest's `serializedFile`.
+ */
+export async function openModel(context: Context, file?: string): Promise<OnnxModel> {
+  const start = performance.now();
+  const path = modelPath(context, file);
+  const model = new OnnxModel(await openSession(path, context));
+  if (readSettings(context.modelYamlConfig).warmup) await warmUp(model);
+
+  const name = relative(context.modelDir, path);
+  const { inputs, outputs, provider, threads } = model;
+  context.signatures.set(name, { file: name, provider, inputs, outputs });
+  console.info(
+    `Opened ${name} on ${provider} with ${threads} thread(s) in ${Math.round(millisecondsSince(start))} ms`,
+  );
+  return model;
+}
+
+export function modelPath({ modelDir, manifest }: Context, file?: string): string {
+  const name = file ?? manifest?.model.serializedFile ?? findOnnxFile(modelDir);
+  if (!name)
+    throw new Error(`The manifest names no serializedFile, and ${modelDir} has no .onnx file`);
+  if (isPyTorchFile(name)) throw new Error(notOnnxMessage(name));
+  const path = resolve(modelDir, name);
+  if (!isFile(path)) throw new Error(`The model file ${path} does not exist`);
+  return path;
+}

@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import { readJsonObject } from '../bodies/json-file.js';
+import { toFloat32, type Tensor } from '../bodies/tensor.js';
+import type { Context } from '../handler/context.js';
+import { handlerSetting } from '../handler/handler-settings.js';
+
+/** Each mode, and its switch in a sentence-transformers pooling config. */
+const MODES = {
+  mean: 'pooling_mode_mean_tokens',
+  cls: 'pooling_mode_cls_token',
+  max: 'pooling_mode_max_tokens',
+  last: 'pooling_mode_lasttoken',
+} as const;
+
+export type Pooling = keyof typeof MODES;
+
+/** `handler.pooling`, else what the model's `1_Pooling/config.json` says, else the mean. */
+export function poolingOf(context: Context): Pooling {
+  const names = Object.keys(MODES) as Pooling[];
+  const isMode = (value: unknown): value is Pooling => names.includes(value as Pooling);
+  const chosen = handlerSetting(context, 'pooling', `one of ${names.join(', ')}`, isMode);
+  if (chosen) return chosen;
+
+  const config = readJsonObject(join(context.modelDir, '1_Pooling/config.json'));
+  const switches = Object.keys(config).filter(
+    (key) => key.startsWith('pooling_mode_') && config[key] === true,
+  );
+  const mode =
+    switches.length === 0 ? 'mean' : names.find((name) => MODES[name] === switches.join());
+  if (mode) return mode;
+  throw new Error(
+    `1_Pooling/config.json asks for ${switches.join(' and ')}, which is not supported. Set handler.pooling to one of ${names.join(', ')}.`,
+  );
+}
+
+/**
+ * One vector for a text, from its `[tokens, width]` states, of which the first `tokenCount` are not
+ * padding. A tensor that is already one vector is returned as it is.
+ */
+export function pool(states: Tensor, tokenCount: number, mode: Pooling): Float32Array {
+  const values = toFloat32(states);
+  const width = states.dims.at(-1) ?? 0;
+  if (states.dims.length === 1 || mode === 'cls') return values.slice(0, width);
+  if (mode === 'last') return values.slice((tokenCount - 1) * width, tokenCount * width);
+
+  const pooled = new Float64Array(width).fill(mode === 'max' ? -Infinity : 0);
+  for (let token = 0; token < tokenCount; token++) {
+    for (let at = 0; at < width; at++) {
+      const value = values[token * width + at] as number;
+      const soFar = pooled[at] as number;
+      pooled[at] = mode === 'max' ? Math.max(soFar, value) : soFar + value / tokenCount;
+    }
+  }
+  return new Float32Array(pooled);
+}
+
+/** Scales a vector to length 1. */
+export function normalize(vector: Float32Array): Float32Array {
+  const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0));
+  return vector.map((value) => value / Math.max(length, 1e-12));
+}

@@ -1,0 +1,77 @@
+import { allocate, type Tensor } from '../bodies/tensor.js';
+import type { OnnxModel, Tensors, TensorSpec } from '../onnx/model.js';
+import { splitByLength } from './split-by-length.js';
+import type { Encoding } from './tokenizer.js';
+
+/** On an accelerator, padding is cheap and runs are dear. */
+const GPU_RUN_COST = 2048;
+
+const TOKEN_VALUES = new Map<
+  string,
+  (encoding: Encoding, position: number, padId: number) => number
+>([
+  ['input_ids', ({ ids }, position, padId) => ids[position] ?? padId],
+  ['attention_mask', ({ ids }, position) => (position < ids.length ? 1 : 0)],
+  ['token_type_ids', ({ typeIds }, position) => typeIds[position] ?? 0],
+  ['position_ids', (_, position) => position],
+]);
+
+export interface EncoderRun<Result> {
+  padId: number;
+  outputNames?: readonly string[];
+  /** Makes one text's result from its rows of the outputs, which may include padding. */
+  reduce: (outputs: Tensors, encoding: Encoding) => Result;
+}
+
+/** Runs texts through a transformer encoder, grouped by length. Results are in the order given. */
+export async function runEncoder<Result>(
+  model: OnnxModel,
+  encodings: readonly Encoding[],
+  { padId, outputNames, reduce }: EncoderRun<Result>,
+): Promise<Result[]> {
+  const fixedLength = model.inputs[0]?.dims[1];
+  const lengths = encodings.map(({ ids }) => ids.length);
+  // Without a mask the model would read the padding, so only equal lengths may share a run.
+  const canPad = model.inputs.some(({ name }) => name === 'attention_mask');
+  const runCost = !canPad ? 1e-9 : model.provider === 'cpu' ? undefined : GPU_RUN_COST;
+
+  const results = new Array<Result>(encodings.length);
+  for (const run of splitByLength(lengths, runCost)) {
+    const members = run.flatMap((index) => encodings[index] ?? []);
+    const longest = members.at(-1)?.ids.length ?? 0;
+    const length = typeof fixedLength === 'number' ? fixedLength : longest;
+    if (longest > length)
+      throw new Error(`The model takes exactly ${length} tokens; set handler.maxLength to that`);
+
+    const items = members.map((encoding) =>
+      Object.fromEntries(
+        model.inputs.map((input) => [input.name, feedFor(input, encoding, length, padId)]),
+      ),
+    );
+    const outputs = await model.runBatch(items, outputNames);
+    run.forEach(
+      (index, row) => (results[index] = reduce(outputs[row] as Tensors, members[row] as Encoding)),
+    );
+  }
+  return results;
+}
+
+function feedFor(
+  { name, type }: TensorSpec,
+  encoding: Encoding,
+  length: number,
+  padId: number,
+): Tensor {
+  const valueAt = TOKEN_VALUES.get(name);
+  if (!valueAt) {
+    throw new Error(
+      `The model has an input "${name}"; a text encoder's are among ${[...TOKEN_VALUES.keys()].join(', ')}`,
+    );
+  }
+  const data = allocate(type, length);
+  const cast = type === 'int64' ? BigInt : Number;
+  for (let position = 0; position < length; position++) {
+    (data as unknown[])[position] = cast(valueAt(encoding, position, padId));
+  }
+  return { type, dims: [length], data };
+}

@@ -1,0 +1,68 @@
+import { toFloat16 } from '../bodies/float16.js';
+import { allocate, type Tensor } from '../bodies/tensor.js';
+import { toTensor } from '../bodies/to-tensor.js';
+import { messageOf, PredictionException } from '../handler/errors.js';
+import { payloadOf } from '../handler/payload.js';
+import { decodePixels } from './decode.js';
+import type { ImageInput } from './image-input.js';
+
+const BASE64_PREFIX = /^\s*(data:[^,]{0,80},)?(?=[\w+/\r\n-]{24})/;
+
+/**
+ * Turns a request into one item for `runBatch`. As with TorchServe, it may be an image file, that
+ * file in base64, or the finished tensor as nested lists. Decoding works on other threads.
+ *
+ * @throws PredictionException with 400
+ */
+export async function readImage(request: unknown, input: ImageInput): Promise<Tensor> {
+  const { type, channels, height, width } = input;
+  const dims = input.channelsLast ? [height, width, channels] : [channels, height, width];
+  const payload = payloadOf(request);
+  try {
+    if (!Array.isArray(payload)) {
+      return { type, dims, data: normalized(await decodePixels(fileOf(payload), input), input) };
+    }
+    const tensor = toTensor(payload, type);
+    if (tensor.dims.join() === dims.join()) return tensor;
+    throw new Error(
+      `as a tensor it must have the shape [${dims.join(', ')}], not [${tensor.dims.join(', ')}]`,
+    );
+  } catch (error) {
+    throw new PredictionException(`Invalid image: ${messageOf(error).trim()}`, 400);
+  }
+}
+
+function fileOf(payload: unknown): Uint8Array {
+  if (typeof payload !== 'string' && !(payload instanceof Uint8Array)) {
+    throw new Error('send an image file as the body, or as a field named "data"');
+  }
+  if (payload.length === 0) throw new Error('the body is empty');
+  // No image format starts with this much base64 text.
+  const bytes =
+    typeof payload === 'string'
+      ? Buffer.from(payload)
+      : Buffer.from(payload.buffer, payload.byteOffset, payload.length);
+  const prefix = BASE64_PREFIX.exec(bytes.toString('latin1', 0, 160))?.[0];
+  return prefix === undefined
+    ? bytes
+    : Buffer.from(bytes.toString('latin1', prefix.length), 'base64');
+}
+
+function normalized(
+  pixels: Buffer,
+  { type, channels, channelsLast, mean, std }: ImageInput,
+): Tensor['data'] {
+  const data = allocate(type, pixels.length);
+  const area = pixels.length / channels;
+  for (let channel = 0; channel < channels; channel++) {
+    const table = Float32Array.from({ length: 256 }, (_, level) => {
+      const value = (level / 255 - (mean[channel] ?? 0)) / (std[channel] ?? 1);
+      return type === 'uint8' ? level : type === 'float16' ? toFloat16(value) : value;
+    });
+    const [start, stride] = channelsLast ? [channel, channels] : [channel * area, 1];
+    for (let pixel = 0; pixel < area; pixel++) {
+      data[start + pixel * stride] = table[pixels[pixel * channels + channel] as number] as number;
+    }
+  }
+  return data;
+}

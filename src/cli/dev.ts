@@ -1,0 +1,43 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { FRONTEND_SIZE_LIMIT } from '../archive/settings.js';
+import type { DevOptions } from '../dev/server.js';
+import { ENVELOPE_NAMES } from '../service/envelopes/index.js';
+import { workerCommand } from './own-commands.js';
+
+const wholeNumber =
+  (most: number) =>
+  (text: string): number => {
+    if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Expected a whole number up to ${most}.`);
+  };
+
+export function addDev(program: Command): void {
+  program
+    .command('dev')
+    .description('Serve models without Java, through real worker processes')
+    .argument(
+      '<model...>',
+      '[NAME=]MODEL: a folder, .mar, .tar.gz, .zip, .onnx, or hf:<org>/<name>',
+    )
+    .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(65535), 8080)
+    .option('--host <host>', 'the address to listen on', '127.0.0.1')
+    .option('--handler <handler>', "a file or a built-in's name, in place of the model's own")
+    .addOption(
+      new Option('--envelope <name>', "the frontend's service_envelope").choices(ENVELOPE_NAMES),
+    )
+    .option(
+      '--max-request-size <bytes>',
+      'the largest request body',
+      wholeNumber(2 ** 30),
+      FRONTEND_SIZE_LIMIT,
+    )
+    .addHelpText('after', '\nExample:\n  torchserve-node dev embed=hf:Xenova/all-MiniLM-L6-v2')
+    .action(async (models: string[], options: DevOptions) => {
+      const { startDevServer } = await import('../dev/server.js');
+      const usage = await startDevServer(models, workerCommand, options);
+      // Being stopped is how a server ends well.
+      for (const signal of ['SIGINT', 'SIGTERM'] as const)
+        process.prependListener(signal, () => process.exit(0));
+      console.log(usage.join('\n'));
+    });
+}

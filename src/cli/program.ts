@@ -1,0 +1,31 @@
+import { constants } from 'node:os';
+import { Command, CommanderError } from 'commander';
+import packageJson from '../../package.json' with { type: 'json' };
+import { addDev } from './dev.js';
+import { addPack } from './pack.js';
+import { addStart } from './start.js';
+import { addWorker } from './worker.js';
+
+export async function runProgram(): Promise<void> {
+  const program = new Command('torchserve-node')
+    .description('A TorchServe worker that runs ONNX models with TypeScript handlers')
+    .version(packageJson.version)
+    // `pack --version` is the model's.
+    .enablePositionalOptions()
+    .showHelpAfterError('See --help')
+    .exitOverride();
+  for (const add of [addDev, addPack, addStart, addWorker]) add(program);
+
+  // Dying of a signal would skip the exit hooks that remove partial files and stop workers.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+    process.on(signal, () => process.exit(128 + constants.signals[signal]));
+  }
+
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : 2);
+    console.error(`error: ${(error as Error).message}`);
+    process.exit(1);
+  }
+}

@@ -1,0 +1,137 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readModelConfig, type ModelConfig } from '../archive/model-config.js';
+import { ERROR_DETAIL_VARIABLE } from '../archive/settings.js';
+import { WorkerProcess } from '../client/worker-process.js';
+import { METRIC_PREFIX } from '../metrics/line.js';
+import type { PreparedModel } from '../models/prepare.js';
+import { Dispatcher, type Batching } from './dispatcher.js';
+import { HttpError } from './http-error.js';
+import type { Job } from './job.js';
+import { JobQueue } from './job-queue.js';
+import { printWorkerLine } from './worker-log.js';
+
+export interface ServeOptions {
+  /** The worker program and its arguments. */
+  command: readonly string[];
+  envelope: string;
+  onMetricLine: (line: string) => void;
+}
+
+export interface WorkerSlot {
+  process: WorkerProcess | undefined;
+  startTime: Date;
+}
+
+const RETRY_DELAY_MS = 1000;
+
+/** A model with its queue and its workers, each of which is replaced when it dies. */
+export class ServedModel {
+  readonly config: ModelConfig;
+  readonly batching: Batching;
+  readonly queue: JobQueue;
+  readonly workers: WorkerSlot[];
+
+  constructor(
+    readonly name: string,
+    readonly url: string,
+    readonly model: PreparedModel,
+    private readonly options: ServeOptions,
+  ) {
+    const config = (this.config = readModelConfig(model.dir, model.manifest));
+    this.batching = {
+      mode: config.asyncCommunication
+        ? 'async'
+        : config.continuousBatching
+          ? 'continuous'
+          : 'default',
+      batchSize: config.batchSize || 1,
+      maxBatchDelay: config.maxBatchDelay || 100,
+      responseTimeout: config.responseTimeout || 120,
+    };
+    this.queue = new JobQueue(config.jobQueueSize || 100);
+    this.workers = Array.from({ length: config.minWorkers || 1 }, () => ({
+      process: undefined,
+      startTime: new Date(),
+    }));
+  }
+
+  get version(): string {
+    return String(this.model.manifest.model.modelVersion ?? '1.0');
+  }
+
+  get isHealthy(): boolean {
+    return this.workers.some((worker) => worker.process);
+  }
+
+  /** Resolves once every worker has loaded the model. A failure now is final; later ones are retried. */
+  async start(): Promise<void> {
+    await Promise.all(
+      this.workers.map(async (slot) => {
+        slot.process = await this.loadWorker();
+        void this.keepServing(slot);
+      }),
+    );
+  }
+
+  /** @throws HttpError with 503 when the queue is full */
+  submit(job: Job): void {
+    if (this.queue.offer(job)) return;
+    const message = `Model "${this.name}" has no worker to serve inference request: its jobQueueSize of ${this.queue.capacity} is reached`;
+    throw new HttpError(503, 'ServiceUnavailableException', message);
+  }
+
+  private async keepServing(slot: WorkerSlot): Promise<never> {
+    for (;;) {
+      if (slot.process) {
+        await new Dispatcher(slot.process, this.queue, this.batching).run();
+        slot.process = undefined;
+        console.error(`[${this.name}] The worker died; starting another`);
+      }
+      try {
+        slot.process = await this.loadWorker();
+        slot.startTime = new Date();
+      } catch (error) {
+        const { message } = error as Error;
+        console.error(message);
+        if (!this.isHealthy) this.queue.failAll(503, message);
+        await sleep(RETRY_DELAY_MS);
+      }
+    }
+  }
+
+  private async loadWorker(): Promise<WorkerProcess> {
+    const { name, model, options } = this;
+    const worker = await WorkerProcess.start({
+      command: options.command,
+      flags: this.batching.mode === 'async' ? ['--async'] : [],
+      cwd: model.dir,
+      env: { [ERROR_DETAIL_VARIABLE]: 'stack' },
+      onLine: (line) =>
+        line.startsWith(METRIC_PREFIX) ? options.onMetricLine(line) : printWorkerLine(name, line),
+    });
+    worker.socket.send({
+      type: 'load',
+      modelName: name,
+      modelPath: model.dir,
+      batchSize: this.batching.batchSize,
+      handler: model.handler,
+      gpuId: null,
+      envelope: options.envelope,
+      limitMaxImagePixels: true,
+    });
+    const seconds = this.config.startupTimeout || 120;
+    const timeout = sleep(
+      seconds * 1000,
+      { code: 500, message: `no answer within its startupTimeout of ${seconds} s` },
+      { ref: false },
+    );
+    const died = (): { code: number; message: string } => ({
+      code: 500,
+      message: 'the worker died while loading it',
+    });
+    const { code, message } = await Promise.race([worker.socket.next().catch(died), timeout]);
+    if (code === 200) return worker;
+    await worker.kill();
+    throw new Error(`Cannot load ${name}: ${message}`);
+  }
+}

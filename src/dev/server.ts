@@ -1,0 +1,64 @@
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { isIPv6, type AddressInfo } from 'node:net';
+import { sampleFlags, usageLines } from '../models/curl-line.js';
+import { checkName } from '../models/plan.js';
+import { prepareModel } from '../models/prepare.js';
+import { Metrics } from './prometheus.js';
+import { answer } from './routes.js';
+import { ServedModel } from './served-model.js';
+
+export interface DevOptions {
+  host: string;
+  port: number;
+  handler?: string;
+  envelope?: string;
+  maxRequestSize: number;
+}
+
+/**
+ * Serves `[NAME=]MODEL` arguments until the process exits. Resolves, once all are loaded and the
+ * port is open, with commands that call them.
+ */
+export async function startDevServer(
+  specs: string[],
+  workerCommand: string[],
+  options: DevOptions,
+): Promise<string[]> {
+  const metrics = new Metrics();
+  const models = new Map<string, ServedModel>();
+  for (const spec of specs) {
+    const [, givenName, url = spec] =
+      (existsSync(spec) ? null : /^([^=/]+)=(.+)$/.exec(spec)) ?? [];
+    const model = await prepareModel(url, options.handler);
+    const name = givenName ?? model.name;
+    checkName(name, 'model');
+    if (models.has(name))
+      throw new Error(`Two models are named ${name}. Rename one, as in other=${url}`);
+    const serving = {
+      command: workerCommand,
+      envelope: options.envelope ?? '',
+      onMetricLine: (line: string) => metrics.addWorkerLine(line),
+    };
+    models.set(name, new ServedModel(name, url, model, serving));
+  }
+  await Promise.all([...models.values()].map((model) => model.start()));
+
+  const site = { models, metrics, maxRequestSize: options.maxRequestSize };
+  const server = createServer((request, response) => void answer(site, request, response));
+  await once(server.listen(options.port, options.host), 'listening').catch((error: unknown) => {
+    const inUse = (error as NodeJS.ErrnoException).code === 'EADDRINUSE';
+    throw inUse ? new Error(`Port ${options.port} is in use. Choose another with --port.`) : error;
+  });
+
+  const { address, port } = server.address() as AddressInfo;
+  const baseUrl = `http://${isIPv6(address) ? `[${address}]` : address}:${port}`;
+  console.error(`Serving ${[...models.keys()].join(', ')} at ${baseUrl}`);
+  // A sample is a bare input, which an envelope would refuse.
+  const served = [...models.values()].map(({ name, model }) => ({
+    name,
+    sample: options.envelope ? undefined : sampleFlags(model.dir),
+  }));
+  return usageLines(baseUrl, served);
+}

@@ -1,0 +1,14 @@
+const HANDSHAKE = /^(Listening on |\[PID]|Torch worker started\.)/;
+
+/** Shows a worker's JSON log records as the text that was logged. */
+export function printWorkerLine(modelName: string, line: string): void {
+  if (HANDSHAKE.test(line)) return;
+  let text = line;
+  try {
+    const { level, msg } = JSON.parse(line) as { level: string; msg: unknown };
+    if (typeof msg === 'string') text = level === 'info' ? msg : `${level}: ${msg}`;
+  } catch {
+    // Native libraries print plain lines.
+  }
+  console.error(`[${modelName}] ${text}`);
+}

@@ -1,0 +1,63 @@
+import { basename, dirname, relative } from 'node:path';
+import { BUILT_INS } from '../../handlers/index.js';
+import type { Contents } from '../archive/contents.js';
+import { findHandlerFile, isPythonHandler, parseHandlerName } from '../archive/handler-name.js';
+import type { ManifestModel } from '../archive/manifest.js';
+import { isOnnxFile, isPyTorchFile, notOnnxMessage } from '../archive/model-file.js';
+import { fittingHandler } from './fitting-handler.js';
+import type { LocatedModel } from './locate.js';
+
+/** The manifest's handler: the flag, else the manifest's own, else `handler.ts`, else a built-in. */
+export function chooseHandler(
+  source: LocatedModel | undefined,
+  model: ManifestModel,
+  flag: string | undefined,
+  contents: Contents,
+): string {
+  const name =
+    flag ??
+    model.handler ??
+    (source && findHandlerFile(source.dir, 'handler') ? 'handler' : undefined);
+  if (name === undefined) {
+    const onnxPath = model.serializedFile && contents.pathOf(model.serializedFile);
+    if (onnxPath) return fittingHandler(onnxPath);
+    throw new Error(nothingToServe(source, contents));
+  }
+
+  const { file, exportName } = parseHandlerName(name);
+  const suffix = exportName ? `:${exportName}` : '';
+  const inSource = source && findHandlerFile(source.dir, file);
+  const path = flag !== undefined && isAtPath(file) ? findHandlerFile('.', file) : inSource;
+  if (path) {
+    const isOwn = source && path === inSource;
+    const nameInside = isOwn ? relative(source.dir, path) : basename(path);
+    contents.replace(nameInside, { path });
+    return nameInside + suffix;
+  }
+  if (BUILT_INS.has(file) && !(source && isPythonHandler(source.dir, file))) return name;
+  if (isPythonHandler(source?.dir ?? '.', file)) throw new Error(pythonHandlerMessage(file));
+  throw new Error(
+    `The handler ${file} is neither a TypeScript or JavaScript file nor a built-in (${[...BUILT_INS.keys()].join(', ')})`,
+  );
+}
+
+/** Whether a handler given by flag is where the flag says, and not merely somewhere by that name. */
+function isAtPath(file: string): boolean {
+  return findHandlerFile(dirname(file), basename(file)) !== undefined;
+}
+
+function nothingToServe(source: LocatedModel | undefined, contents: Contents): string {
+  if (!source) return 'Name a handler with --handler, or an ONNX model with --serialized-file';
+  if (isPythonHandler(source.dir, 'handler')) return pythonHandlerMessage('handler.py');
+  const models = contents.names.filter(isOnnxFile);
+  if (models.length > 0) return `${source.dir} holds ${models.join(', ')}. Name the file to serve.`;
+  const weights = contents.names.find(isPyTorchFile);
+  return weights ? notOnnxMessage(weights) : `${source.dir} holds no handler.ts and no .onnx file`;
+}
+
+export function pythonHandlerMessage(file: string): string {
+  return (
+    `${file} is a Python handler. Port it to TypeScript, or use a built-in (${[...BUILT_INS.keys()].join(', ')}). ` +
+    `To keep it in Python, pack it with torch-model-archiver: both kinds run on one server.`
+  );
+}

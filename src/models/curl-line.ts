@@ -1,0 +1,51 @@
+import { readdirSync, realpathSync } from 'node:fs';
+import { join } from 'node:path';
+import { BUILT_INS } from '../../handlers/index.js';
+import { readManifest } from '../archive/manifest.js';
+
+const SAMPLE_FILE = /^sample([_-]input)?\.\w+$/;
+
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+export function curlLine(words: string[]): string {
+  return ['curl', ...words].map(shellQuote).join(' ');
+}
+
+/**
+ * curl's flags for a request that the model in `dir` answers: its `sample.*` file, or a built-in
+ * handler's own sample. Undefined if there is neither.
+ */
+export function sampleFlags(dir: string): string[] | undefined {
+  const file = readdirSync(dir)
+    .sort()
+    .find((name) => SAMPLE_FILE.test(name));
+  if (file) {
+    const type = file.endsWith('.json') ? ['-H', 'Content-Type: application/json'] : [];
+    return [...type, '-T', realpathSync(join(dir, file))];
+  }
+  const sample = BUILT_INS.get(readManifest(dir)?.model.handler ?? '')?.sample;
+  return sample === undefined ? undefined : ['-H', 'Content-Type: text/plain', '-d', sample];
+}
+
+export interface Served {
+  name: string;
+  /** Undefined when no request is known to suit the model. */
+  sample: string[] | undefined;
+}
+
+/** One command per model. If none has a sample, a ping shows at least how to reach the server. */
+export function usageLines(baseUrl: string, models: Served[], flags: string[] = []): string[] {
+  const lines = models.map(({ name, sample }) => {
+    const line = curlLine([
+      ...flags,
+      `${baseUrl}/predictions/${name}`,
+      ...(sample ?? ['-T', 'FILE']),
+    ]);
+    return sample ? line : `# ${line}`;
+  });
+  return models.some(({ sample }) => sample)
+    ? lines
+    : [curlLine([...flags, `${baseUrl}/ping`]), ...lines];
+}

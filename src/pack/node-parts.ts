@@ -1,0 +1,42 @@
+// What makes an archive run on Node: the launcher, and the handler as one bundled file.
+
+import { readFileSync } from 'node:fs';
+import { posix } from 'node:path';
+import type { Contents } from '../archive/contents.js';
+import { parseHandlerName } from '../archive/handler-name.js';
+import { bundleHandler } from '../bundle/build.js';
+import { parseHeader } from '../bundle/format.js';
+import launcher from './sitecustomize.py';
+
+const LAUNCHER_FILE = 'sitecustomize.py';
+
+export function addLauncher(contents: Contents): void {
+  // When a packed model is packed again, its launcher is ours, and is renewed.
+  const existing = contents.pathOf(LAUNCHER_FILE);
+  const [firstLine = ''] = launcher.split('\n');
+  if (existing && readFileSync(existing, 'utf8').startsWith(firstLine))
+    contents.delete(LAUNCHER_FILE);
+  contents.add(LAUNCHER_FILE, { text: launcher });
+}
+
+/** Puts the bundle in the place of the handler's source, and returns the name to load it by. */
+export async function bundleInPlace(contents: Contents, handler: string): Promise<string> {
+  const { file, exportName } = parseHandlerName(handler);
+  const source = contents.pathOf(file);
+  if (!source || parseHeader(readFileSync(source, 'utf8'))) return handler;
+
+  const bundleName = `${file.slice(0, -posix.extname(file).length)}.mjs`;
+  const text = await bundleHandler(source);
+  contents.delete(file);
+  contents.add(bundleName, { text });
+  return exportName ? `${bundleName}:${exportName}` : bundleName;
+}
+
+/** The fields that TorchServe's archivers add to a manifest; the frontend warns without them. */
+export function provenance(archiverVersion: string): {
+  createdOn: string;
+  archiverVersion: string;
+} {
+  const [date = '', time = ''] = new Date().toISOString().split(/[T.]/);
+  return { createdOn: `${date.split('-').reverse().join('/')} ${time}`, archiverVersion };
+}

@@ -14,6 +14,7 @@ export default defineConfig({
   test: {
     env: { ORT_DISABLE_TELEMETRY: '1' },
     silent: 'passed-only',
+    globalSetup: 'test/support/global-setup.ts',
     projects: [
       {
         extends: true,

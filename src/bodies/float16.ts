@@ -1,5 +1,7 @@
 // IEEE 754 half precision, held as its bits in a Uint16Array. Node has Float16Array only from 24.
 
+import { roundHalfEven } from './round.js';
+
 export function fromFloat16(bits: number): number {
   const exponent = (bits >> 10) & 0x1f;
   const fraction = bits & 0x3ff;
@@ -16,8 +18,7 @@ export function toFloat16(value: number): number {
   const size = Math.abs(value);
   if (size >= 65520) return sign | 0x7c00;
   const exponent = Math.max(Math.floor(Math.log2(size)), -14);
-  const steps = size / 2 ** (exponent - 10);
-  const rounded = steps % 1 === 0.5 ? 2 * Math.round(steps / 2) : Math.round(steps);
+  const rounded = roundHalfEven(size / 2 ** (exponent - 10));
   // `rounded` includes the leading 1, which carries into the exponent.
   return sign | (((exponent + 14) << 10) + rounded);
 }

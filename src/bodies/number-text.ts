@@ -1,5 +1,7 @@
 // Numbers as Python's json module writes them.
 
+import { roundHalfEven } from './round.js';
+
 /** Whether `String(value)` is already Python's text for it. */
 export function isPlainNumber(value: number): boolean {
   const size = Math.abs(value);
@@ -30,9 +32,11 @@ export function shortestFloat32(value: number): number {
   // Six digits always survive float32, so rounding to six also finds every shorter decimal.
   // Scaling by an exact power is many times faster than toPrecision.
   for (let digits = 6; digits <= 9; digits++) {
-    const scale = POWERS[digits - 1 - exponent];
+    const shift = digits - 1 - exponent;
+    const scale = POWERS[Math.abs(shift)];
     if (scale === undefined) break;
-    const rounded = Math.round(value * scale) / scale;
+    const rounded =
+      shift < 0 ? roundHalfEven(value / scale) * scale : roundHalfEven(value * scale) / scale;
     if (Math.fround(rounded) === value) return rounded;
   }
   for (let digits = 1; ; digits++) {

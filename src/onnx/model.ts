@@ -35,8 +35,7 @@ export class OnnxModel {
   async run(feeds: Tensors | Tensor, outputNames?: readonly string[]): Promise<Tensors> {
     const { Tensor: OrtTensor } = onnxRuntime();
     const ortFeeds = Object.entries(this.#named(feeds)).map(
-      ([name, { type, data, dims }]) =>
-        [name, new OrtTensor(type, data, dims)] as const,
+      ([name, { type, data, dims }]) => [name, new OrtTensor(type, data, dims)] as const,
     );
     const fetches = outputNames ?? this.outputs.map(({ name }) => name);
     const results = await this.#session.run(Object.fromEntries(ortFeeds), fetches);

@@ -82,6 +82,13 @@ export class HandlerCall implements Origin {
           return;
         }
         checkResults(results, data.length);
+        // A handler that never looked at the header has answered with predictions.
+        if (
+          this.kind === 'explain' &&
+          !results.some(isStream) &&
+          !this.slots.some(({ processor }) => processor.sawExplain)
+        )
+          throw cannotExplain();
         this.slots.forEach((slot, idx) => this.settle(slot, results[idx], idx));
       } catch (thrown) {
         const failure = this.failureOf(thrown);
@@ -97,8 +104,6 @@ export class HandlerCall implements Origin {
         this.sources.push(new Source(result, [slot], false, this));
         return;
       }
-      // A handler that never looked at the header has answered with a prediction.
-      if (this.kind === 'explain' && !slot.processor.sawExplain) throw cannotExplain();
       const stop: unknown = this.state.stoppingCriteria?.[idx]?.(result as never);
       if (stop instanceof Promise) throw new TypeError('A stopping criterion must not be async');
       if (stop === undefined || stop === null) return slot.result(result);

@@ -49,7 +49,7 @@ function fileOf(payload: unknown): Uint8Array {
 }
 
 function normalized(
-  pixels: Buffer,
+  pixels: Uint8Array,
   { type, channels, channelsLast, mean, std }: ImageInput,
 ): Tensor['data'] {
   const data = allocate(type, pixels.length);

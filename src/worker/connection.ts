@@ -3,7 +3,7 @@ import { MessageDecoder } from '../../protocol/decode.js';
 import { encodeReply } from '../../protocol/encode.js';
 import { ProtocolError, type LoadMessage, type Message } from '../../protocol/messages.js';
 import { writeStdout } from '../metrics/stdout.js';
-import { loadFailureOf } from '../service/failure.js';
+import { loadFailureOf, logThrown } from '../service/failure.js';
 import { loadService, type LoadOptions } from '../service/load.js';
 import type { Service } from '../service/service.js';
 import type { Output } from '../service/turn.js';
@@ -24,37 +24,44 @@ export class Connection {
     private readonly options: LoadOptions,
   ) {}
 
-  /** Resolves with the exit code when the conversation is over; rejects if it broke down. */
+  /** Resolves with the exit code when the conversation is over. */
   serve(): Promise<number> {
-    return new Promise((resolve, reject) => {
+    return new Promise((exit) => {
       const decoder = new MessageDecoder();
       let previous: Promise<void> = Promise.resolve();
+      const breakDown = (error: unknown): void => {
+        logThrown(
+          'The worker is stopping:',
+          error instanceof ProtocolError ? error.message : error,
+        );
+        exit(1);
+      };
 
       const take = async (message: Message): Promise<void> => {
         if (message.type === 'load') {
-          if (!(await this.load(message))) resolve(1);
+          if (!(await this.load(message))) exit(1);
           return;
         }
         if (!this.service)
           throw new ProtocolError('A predict message came before a model was loaded');
         const answered = this.service.predict(message.requests);
-        if (this.service.mode === 'async') answered.catch(reject);
+        if (this.service.mode === 'async') answered.catch(breakDown);
         else await answered;
       };
 
       this.socket.on('data', (chunk: Buffer) => {
         try {
           for (const message of decoder.push(chunk))
-            previous = previous.then(() => take(message)).catch(reject);
+            previous = previous.then(() => take(message)).catch(breakDown);
         } catch (error) {
-          reject(error);
+          breakDown(error);
         }
       });
       // A reset is how a frontend that was killed says goodbye.
       this.socket.on('error', () => undefined);
       this.socket.on('close', () => {
         console.info('Frontend disconnected.');
-        resolve(0);
+        exit(0);
       });
     });
   }

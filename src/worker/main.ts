@@ -41,7 +41,7 @@ export async function runWorker(args: string[]): Promise<never> {
     });
     process.exit(await connection.serve());
   } catch (error) {
-    console.error(`The worker is stopping: ${messageOf(error)}`);
+    console.error(`The worker cannot start: ${messageOf(error)}`);
     process.exit(1);
   }
 }

@@ -1,0 +1,4 @@
+/** Rounds as Python and IEEE 754 do. `Math.round` sends every half upwards. */
+export function roundHalfEven(value: number): number {
+  return Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value);
+}

@@ -1,0 +1,117 @@
+// `start` on a machine that has Java and Node, and no Python.
+
+import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { cli, isRunning, outputOf, pack, postJson, startServer } from '../support/command.js';
+import { fixture, fixtureModel, folderWith, ROOT } from '../support/files.js';
+import { archiver, frontendFolder } from '../support/torchserve.js';
+
+const store = folderWith();
+const cache = { TORCHSERVE_NODE_CACHE: folderWith() };
+let frontend, server, keys, withoutPython;
+const withToken = (api) => ({ headers: { authorization: `Bearer ${keys[api].key}` } });
+
+beforeAll(async () => {
+  await pack([join(ROOT, 'examples/digits'), '--export-path', store]);
+  await pack([fixtureModel('scripted.ts:single', undefined, 'scripted'), '--export-path', store]);
+  await archiver(store, 'python', ['--handler', fixture('handlers/probe.py')]);
+
+  // A first run, with pip on PATH, fetches the frontend.
+  const first = await frontendFolder();
+  const fetching = await startServer(['start', '--ncs', '--model-store', store], {
+    cwd: first.dir,
+    env: { ...first.env, ...cache },
+  });
+  expect(await outputOf('sh', ['-c', fetching.curlLines[0]])).toContain('Healthy');
+  await fetching.stop();
+
+  const bin = folderWith();
+  symlinkSync((await outputOf('sh', ['-c', 'command -v java'])).trim(), join(bin, 'java'));
+  frontend = await frontendFolder({ max_response_size: 5000, metric_time_interval: 2 });
+  withoutPython = { cwd: frontend.dir, env: { ...frontend.env, ...cache, PATH: bin } };
+  server = await startServer(
+    [
+      'start',
+      '--start',
+      '--ncs',
+      '--model-store',
+      store,
+      '--models',
+      'seven=digits.mar',
+      'scripted.mar',
+      'python.mar',
+    ],
+    withoutPython,
+  );
+  keys = JSON.parse(readFileSync(join(frontend.dir, 'key_file.json'), 'utf8'));
+});
+
+test('the frontend was fetched once, into the cache', () => {
+  expect(readdirSync(cache.TORCHSERVE_NODE_CACHE)).toEqual(['torchserve-0.12.0']);
+  expect(server.log()).not.toContain('Fetching');
+});
+
+test('the curl line that it prints works, token included', async () => {
+  expect(await outputOf('sh', ['-c', server.curlLines.join('\n')])).toContain('"digit": 7');
+});
+
+test("TorchServe's secure defaults stay on", async () => {
+  expect(await (await postJson(`${server.url}/predictions/scripted`, {})).text()).toMatch(
+    /Token Authorization failed/,
+  );
+  expect(
+    (await postJson(`${frontend.management}/models?url=digits.mar`, {}, withToken('management')))
+      .status,
+  ).toBe(405);
+});
+
+test("the workers are told the frontend's max_response_size", async () => {
+  const call = (size) =>
+    postJson(`${server.url}/predictions/scripted`, { size }, withToken('inference'));
+  expect((await (await call(5001)).json()).message).toMatch(/larger than 5000 bytes/);
+  expect(await (await call(5000)).text()).toHaveLength(5000);
+});
+
+test('host metrics and worker memory are collected', async () => {
+  const names = [
+    'CPUUtilization',
+    'MemoryUsed',
+    'MemoryAvailable',
+    'MemoryUtilization',
+    'DiskUsage',
+    'DiskAvailable',
+    'DiskUtilization',
+  ];
+  const missing = async () => {
+    const page = await frontend.page();
+    return names.filter((name) => !page.includes(`\n${name}{Level="Host"`));
+  };
+  await expect.poll(missing, { timeout: 20_000 }).toEqual([]);
+  const memory = async () =>
+    (await frontend.workersOf('seven', withToken('management')))[0].memoryUsage;
+  await expect.poll(memory, { timeout: 20_000 }).toBeGreaterThan(20e6);
+});
+
+test('a Python model is told what it lacks', () => {
+  expect(frontend.modelLog()).toMatch(/is written in Python.*pip install torchserve==0.12.0/);
+  expect(server.log()).toContain('warning: python has no worker that is ready');
+});
+
+test('a second server on the same port is refused before it can replace the keys', async () => {
+  const result = await cli(['start', '--ncs', '--model-store', store], withoutPython);
+  expect(result).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/Cannot use the inference address/),
+  });
+  expect(JSON.parse(readFileSync(join(frontend.dir, 'key_file.json'), 'utf8'))).toEqual(keys);
+});
+
+test('stopping it stops the workers and removes the keys', async () => {
+  const [{ pid }] = await frontend.workersOf('seven', withToken('management'));
+  expect(await server.stop()).toBe(0);
+  expect([await isRunning(pid), existsSync(join(frontend.dir, 'key_file.json'))]).toEqual([
+    false,
+    false,
+  ]);
+});

@@ -1,0 +1,79 @@
+import { chmodSync } from 'node:fs';
+import { totalmem } from 'node:os';
+import { join } from 'node:path';
+import { expect, test, vi } from 'vitest';
+import { collect } from '../../src/torchserve/collector.js';
+import { findFrontendHome } from '../../src/torchserve/frontend-home.js';
+import { jvmArguments } from '../../src/torchserve/java-command.js';
+import { readFrontendConfig } from '../../src/torchserve/properties.js';
+import { workerFor } from '../../src/torchserve/route.js';
+import { folderWith } from '../support/files.js';
+
+const manifest = (handler, serializedFile = undefined) => ({
+  'MAR-INF/MANIFEST.json': JSON.stringify({ model: { handler, serializedFile } }),
+});
+const workflow = (handler) => ({
+  'WAR-INF/MANIFEST.json': JSON.stringify({ workflow: { handler } }),
+});
+
+test.each([
+  ['node', manifest('handler.ts')],
+  ['node', manifest('h.mjs:name')],
+  ['node', { ...manifest('h:name'), 'h.js': '' }],
+  ['node', manifest('image_classifier', 'model.onnx')],
+  ['node', workflow('nodes.mjs')],
+  ['node', { 'model.onnx': '' }],
+  ['python', manifest('image_classifier', 'model.pt')],
+  ['python', { ...manifest('image_classifier', 'model.onnx'), 'image_classifier.py': '' }],
+  ['python', manifest('handler.py', 'model.onnx')],
+  ['python', workflow('nodes.py')],
+  ['python', { 'model.onnx': '', 'serve.py': '' }],
+])('%s serves %j', (worker, files) => expect(workerFor(folderWith(files))).toBe(worker));
+
+test('the config is read as Java reads it, with the environment where the file allows that', () => {
+  const text =
+    '! note\nmax_response_size : 1\\\n  00\r\nmodel_store=$$STORE$$/a\nvmargs=-Xmx1g  -Da=b\nplugins_path=/p\n';
+  const read = (more, env) =>
+    readFrontendConfig(join(folderWith({ c: text + more }), 'c'), false, env);
+  const env = { STORE: '/s', TS_MAX_RESPONSE_SIZE: '7' };
+  expect(['max_response_size', 'model_store'].map(read('', env).get)).toEqual(['100', '/s/a']);
+  expect(read('enable_envvars_config=true', env).get('max_response_size')).toBe('7');
+  expect(jvmArguments('/home', {}, read('', env)).join(' ')).toContain(
+    '-Xmx1g -Da=b -cp .:/home/ts/frontend/*:/p/* ',
+  );
+});
+
+test('without a config file, the last snapshot is the config', () => {
+  const logs = folderWith({
+    'config/20250101-a.cfg': 'max_response_size=1',
+    'config/20250102-b.cfg': 'max_response_size=2',
+  });
+  const limit = (usesSnapshots) =>
+    readFrontendConfig(undefined, usesSnapshots, { LOG_LOCATION: logs }).get('max_response_size');
+  expect([limit(true), limit(false)]).toEqual(['2', undefined]);
+});
+
+test('a wheel with the wrong hash, or a folder without the jar, is refused', async () => {
+  const dir = folderWith({ 'other.whl': 'x' });
+  await expect(findFrontendHome(join(dir, 'other.whl'), undefined)).rejects.toThrow(
+    /its SHA-256 is 2d711642/,
+  );
+  await expect(findFrontendHome(dir, undefined)).rejects.toThrow(/is not TorchServe 0.12.0/);
+});
+
+test("the collector reports the host, what nvidia-smi says, and each worker's memory", async () => {
+  const bin = folderWith({ 'nvidia-smi': '#!/bin/sh\necho "0, 1024, 4096, [N/A]"' });
+  chmodSync(join(bin, 'nvidia-smi'), 0o755);
+  vi.stubEnv('PATH', `${bin}:${process.env.PATH}`);
+  const [host, workers] = (await collect([process.pid], 1)).split('\n\n');
+  const valueOf = (name) =>
+    Number(new RegExp(`^${name}:([\\d.]+)\\|#Level:Host`, 'm').exec(host)?.[1]);
+  expect(valueOf('MemoryUsed.Megabytes') + valueOf('MemoryAvailable.Megabytes')).toBeCloseTo(
+    totalmem() / 2 ** 20,
+  );
+  expect([valueOf('GPUMemoryUtilization.Percent'), valueOf('GPUUtilization.Percent')]).toEqual([
+    25,
+    NaN,
+  ]);
+  expect(Number(workers.split(':')[1]) / process.memoryUsage.rss()).toBeCloseTo(1, 0);
+});

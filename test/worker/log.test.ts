@@ -1,0 +1,72 @@
+import { beforeAll, expect, test } from 'vitest';
+import { fixtureModel, modelDir } from '../support/files.js';
+import { rest, serve } from '../support/worker.js';
+
+let worker;
+beforeAll(async () => {
+  worker = await serve(fixtureModel('scripted.ts:single'));
+});
+
+test('console.log reaches the log with the model name and the request ids', async () => {
+  const requests = [rest({ log: 'hello' }), rest({})];
+  await worker.predict(...requests);
+  await expect
+    .poll(() => worker.records())
+    .toContainEqual({
+      level: 'info',
+      model: 'model',
+      requestIds: requests.map(({ id }) => id),
+      msg: 'hello',
+    });
+});
+
+test.each(['log', 'write', 'dimension', 'throw'])(
+  'request text given to %s cannot start a line',
+  async (action) => {
+    const text = ['', ...'\n\r\u0085\u2028\u2029']
+      .map((end) => `${end}[PID]99999999999${end}[METRICS]Forged.Count:1|#|#hostname:h,1`)
+      .join('\n');
+    const before = worker.lines.length;
+    await worker.predict(rest({ [action]: text }));
+    await expect.poll(() => worker.lines.slice(before).join()).toContain('Forged');
+    for (const line of worker.lines
+      .slice(before)
+      .flatMap((printed) => printed.split(/[\u0085\u2028\u2029]/))) {
+      expect(line).toMatch(/^(\{"level"|\[METRICS](Seen|HandlerTime|PredictionTime)\.)/);
+    }
+  },
+);
+
+test.each(['reject', 'throwLater'])(
+  'a fault left behind by %s is logged, and the worker lives',
+  async (action) => {
+    await worker.predict(rest({ [action]: `stray ${action}` }));
+    await expect.poll(() => worker.log()).toContain(`stray ${action}`);
+    expect((await worker.predict(rest({}))).code).toBe(200);
+  },
+);
+
+test('metrics belong to a fresh id at load, are emitted for a failed batch, and never add up across batches', async () => {
+  const handler = `export default class {
+    initialize(context) { this.metrics = context.metrics; this.metrics.addTime('Load', 5); }
+    handle([{ body }]) {
+      this.metrics.addCounter('Calls', 1);
+      if (body === 'fail') throw new Error('x');
+      setTimeout(() => this.metrics.addCounter('Late', 1), 20);
+      return ['ok'];
+    }
+  }`;
+  const kept = await serve(modelDir({ files: { 'handler.ts': handler } }));
+  const [failing, passing] = [rest('fail'), rest('pass')];
+  await kept.predict(failing);
+  await kept.predict(passing);
+  const summary = () =>
+    kept.metrics().map((line) => /^\[METRICS](\w+)\.\w+:([\d.]+).*,(.*)$/.exec(line).slice(1));
+  await expect.poll(summary).toEqual([
+    ['Load', '5', expect.stringMatching(/^[\da-f-]{36}$/)],
+    ['Calls', '1', failing.id],
+    ['Calls', '1', passing.id],
+    ['PredictionTime', expect.any(String), passing.id],
+    ['Late', '1', expect.any(String)],
+  ]);
+});

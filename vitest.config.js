@@ -21,8 +21,8 @@ export default defineConfig({
         test: {
           name: 'unit',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/e2e/**'],
-          testTimeout: 60_000,
+          exclude: ['test/e2e/**', 'test/soak/**'],
+          testTimeout: process.env.FUZZ_RUNS ? 0 : 60_000,
           hookTimeout: 60_000,
         },
       },
@@ -33,6 +33,16 @@ export default defineConfig({
           include: ['test/e2e/**/*.test.ts'],
           fileParallelism: false,
           testTimeout: 180_000,
+          hookTimeout: 300_000,
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'soak',
+          include: ['test/soak/**/*.test.ts'],
+          fileParallelism: false,
+          testTimeout: 1_500_000,
           hookTimeout: 300_000,
         },
       },

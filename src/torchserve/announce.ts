@@ -18,45 +18,57 @@ export interface Frontend {
   hasEnvelope: boolean;
 }
 
-/** Resolves with curl commands once the frontend listens, which is after its models have loaded. */
-export async function usageWhenReady(frontend: Frontend): Promise<string[]> {
-  for (;;) {
-    await sleep(POLL_MS, undefined, { ref: false });
-    try {
-      return await usageOf(frontend);
-    } catch {
-      // Not listening yet, or the key file is still an earlier server's.
-    }
-  }
+interface Description {
+  startupTimeout: number;
+  workers: { pid: number; status: string }[];
 }
 
-async function usageOf({
-  inference,
-  management,
-  shim,
-  usesTokens,
-  hasEnvelope,
-}: Frontend): Promise<string[]> {
-  const keys = (usesTokens ? readJsonObject(KEY_FILE) : {}) as Record<
-    string,
-    { key: string } | undefined
-  >;
-  const manage = (path: string): Promise<unknown> => management.get(path, keys.management?.key);
+type Keys = Record<string, { key: string } | undefined>;
 
-  const { models } = (await manage('/models')) as { models: { modelName: string }[] };
+/** Resolves with curl commands once each model has loaded, or has failed to. */
+export async function usageWhenReady(frontend: Frontend): Promise<string[]> {
+  const { inference, management, shim, usesTokens, hasEnvelope } = frontend;
+  const keys = (): Keys => (usesTokens ? (readJsonObject(KEY_FILE) as Keys) : {});
+  const manage = async (path: string): Promise<unknown> =>
+    management.get(path, keys().management?.key);
+
+  const { models } = (await poll(() => manage('/models'))) as { models: { modelName: string }[] };
+  const start = performance.now();
   const served: Served[] = [];
   for (const { modelName: name } of models) {
-    const [description] = (await manage(`/models/${name}`)) as {
-      workers: { pid: number; status: string }[];
-    }[];
-    const worker = description?.workers.find(({ status }) => status === 'READY');
-    if (!worker)
+    // The frontend listens while its workers are still loading.
+    const { ready } = await poll(async () => {
+      const [{ workers, startupTimeout }] = (await manage(`/models/${name}`)) as [Description];
+      const ready = workers.find(({ status }) => status === 'READY');
+      const isLate = performance.now() - start > startupTimeout * 1000;
+      return ready || isLate || workers.every(({ pid }) => hasEnded(pid)) ? { ready } : undefined;
+    });
+    if (!ready)
       console.error(
         `warning: ${name} has no worker that is ready. The cause is in the model log above.`,
       );
-    const dir = worker && shim.modelDirOf(worker.pid);
+    const dir = ready && shim.modelDirOf(ready.pid);
     served.push({ name, sample: dir && !hasEnvelope ? sampleFlags(dir) : undefined });
   }
-  const token = keys.inference ? ['-H', `Authorization: Bearer ${keys.inference.key}`] : [];
-  return usageLines(inference.url.origin, served, [...inference.curlFlags, ...token]);
+  const token = keys().inference?.key;
+  const authorization = token ? ['-H', `Authorization: Bearer ${token}`] : [];
+  return usageLines(inference.url.origin, served, [...inference.curlFlags, ...authorization]);
+}
+
+/** A failure means that the frontend is not listening yet, or that the keys are an earlier server's. */
+async function poll<Value>(attempt: () => Promise<Value | undefined>): Promise<Value> {
+  for (;;) {
+    const value = await attempt().catch(() => undefined);
+    if (value !== undefined) return value;
+    await sleep(POLL_MS, undefined, { ref: false });
+  }
+}
+
+/** The frontend shows -1 until a worker has told its id. */
+function hasEnded(pid: number): boolean {
+  try {
+    return pid > 0 && !process.kill(pid, 0);
+  } catch {
+    return true;
+  }
 }

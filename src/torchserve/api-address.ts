@@ -40,7 +40,7 @@ export class ApiAddress {
     return this.socketPath ? ['--unix-socket', this.socketPath] : this.isSecure ? ['-k'] : [];
   }
 
-  /** The frontend finds a taken port only after it has loaded every model, and rewritten its keys. */
+  /** By the time the frontend finds a port taken, it has overwritten the running server's keys. */
   async checkFree(): Promise<void> {
     if (this.socketPath) return;
     const port = Number(this.url.port) || (this.isSecure ? 443 : 80);

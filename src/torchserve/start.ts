@@ -60,7 +60,11 @@ export async function runFrontend(
     !options.disableTokenAuth &&
     config.get('disable_token_authorization')?.toLowerCase() !== 'true';
   const hasEnvelope = Boolean(config.get('service_envelope'));
-  void usageWhenReady({ inference, management, shim, usesTokens, hasEnvelope }).then(onReady);
+  usageWhenReady({ inference, management, shim, usesTokens, hasEnvelope }).then(
+    onReady,
+    (error: unknown) =>
+      console.error(`warning: cannot show how to call the models: ${String(error)}`),
+  );
 
   const [code, signal] = (await once(frontend, 'exit')) as [number | null, string | null];
   if (usesTokens) rmSync(KEY_FILE, { force: true });

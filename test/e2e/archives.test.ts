@@ -151,7 +151,10 @@ test('every format serves on stock TorchServe, with the worker found on PATH', a
 
 test("without the worker, the model's log says how to install it", async () => {
   const store = dirname(await pack([DIGITS, '--export-path', folderWith()]));
-  const server = await startStock(store, { env: { TORCHSERVE_NODE: join(store, 'absent') } });
+  const server = await startStock(store, {
+    env: { TORCHSERVE_NODE: join(store, 'absent') },
+    waitsForWorkers: false,
+  });
   await expect
     .poll(server.modelLog, { timeout: 20_000 })
     .toMatch(/runs on torchserve-node, and .*absent.* could not be started.*npm link/);

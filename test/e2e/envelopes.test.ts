@@ -89,38 +89,35 @@ describe.each([
       await expect(grpc.predict('node', batch[1])).rejects.toThrow(/a bad instance/);
   });
 
-  test.runIf(envelope === 'kservev2')(
-    'serves Open Inference gRPC, and survives what that cannot carry',
-    async () => {
-      const grpc = await grpcClient(server.grpcPort);
-      const inputs = [
-        { name: 'x', datatype: 'INT64', shape: [2, 1], contents: { int64_contents: [1, 2] } },
-        {
-          name: 't',
-          datatype: 'BYTES',
-          shape: [1],
-          contents: { bytes_contents: [Buffer.from('hello')] },
-        },
-      ];
-      const raw = {
-        inputs: [{ name: 'x', datatype: 'FP32', shape: [1] }],
-        raw_input_contents: [Buffer.alloc(4)],
-      };
-      await expect(grpc.infer({ model_name: 'node', ...raw })).rejects.toThrow(
-        /raw_input_contents/,
-      );
-      expect((await grpc.infer({ model_name: 'overlapping', ...raw })).outputs).toMatchObject([
-        { name: 'error' },
-      ]);
-      for (const model_name of ['node', 'overlapping']) {
-        expect(await grpc.infer({ model_name, id: 'mine', inputs })).toMatchObject({
-          id: 'mine',
-          outputs: [
-            { name: 'x', shape: [2, 1], contents: { int64_contents: [2, 4] } },
-            { name: 't', shape: [1], contents: { int64_contents: [5] } },
-          ],
-        });
-      }
-    },
-  );
+  if (envelope !== 'kservev2') return;
+
+  test('serves Open Inference gRPC, and survives what that cannot carry', async () => {
+    const grpc = await grpcClient(server.grpcPort);
+    const inputs = [
+      { name: 'x', datatype: 'INT64', shape: [2, 1], contents: { int64_contents: [1, 2] } },
+      {
+        name: 't',
+        datatype: 'BYTES',
+        shape: [1],
+        contents: { bytes_contents: [Buffer.from('hello')] },
+      },
+    ];
+    const raw = {
+      inputs: [{ name: 'x', datatype: 'FP32', shape: [1] }],
+      raw_input_contents: [Buffer.alloc(4)],
+    };
+    await expect(grpc.infer({ model_name: 'node', ...raw })).rejects.toThrow(/raw_input_contents/);
+    expect((await grpc.infer({ model_name: 'overlapping', ...raw })).outputs).toMatchObject([
+      { name: 'error' },
+    ]);
+    for (const model_name of ['node', 'overlapping']) {
+      expect(await grpc.infer({ model_name, id: 'mine', inputs })).toMatchObject({
+        id: 'mine',
+        outputs: [
+          { name: 'x', shape: [2, 1], contents: { int64_contents: [2, 4] } },
+          { name: 't', shape: [1], contents: { int64_contents: [5] } },
+        ],
+      });
+    }
+  });
 });

@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll } from 'vitest';
 import { outputOf } from './command.js';
 import { CLI, folderWith, ROOT } from './files.js';
@@ -66,7 +67,10 @@ const stoppers = [];
 afterAll(() => Promise.all(stoppers.map((stop) => stop())));
 
 /** Runs an unmodified `torchserve --start` on every archive in `store`. */
-export async function startStock(store, { properties = {}, env = {}, models = ['all'] } = {}) {
+export async function startStock(
+  store,
+  { properties = {}, env = {}, models = ['all'], waitsForWorkers = true } = {},
+) {
   const frontend = await frontendFolder(properties);
   const flags = [
     '--start',
@@ -105,5 +109,12 @@ export async function startStock(store, { properties = {}, env = {}, models = ['
       );
     }
   });
+  // It listens while its workers are still loading.
+  const names = (await (await fetch(`${frontend.management}/models`)).json()).models.map(
+    ({ modelName }) => modelName,
+  );
+  const isReady = async (name) =>
+    (await frontend.workersOf(name)).every(({ status }) => status === 'READY');
+  for (const name of waitsForWorkers ? names : []) while (!(await isReady(name))) await sleep(100);
   return { ...frontend, stop };
 }

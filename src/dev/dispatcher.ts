@@ -84,7 +84,10 @@ export class Dispatcher {
       if (!job) throw new Error(`The worker answered the unknown request ${response.id}`);
       await job.respond(response);
       const hasLeft = this.batching.mode === 'continuous' && !job.isOpen();
-      if (!streamsOn(response) || hasLeft) this.active.delete(response.id);
+      // In async mode, a plain reply is followed by a `false` that releases its request.
+      const isOver =
+        this.batching.mode === 'async' ? streamsOn(response) === false : !streamsOn(response);
+      if (isOver || hasLeft) this.active.delete(response.id);
       else job.request = { ...job.request, parameters: [] };
     }
   }

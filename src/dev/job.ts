@@ -28,9 +28,11 @@ export function httpJob(request: InferenceRequest, client: ServerResponse): Job 
   return {
     request,
     isOpen: () => !client.destroyed,
-    fail: (code, message) => sendError(client, workerError(code, message)),
+    fail(code, message) {
+      if (!client.writableEnded) sendError(client, workerError(code, message));
+    },
     async respond(response) {
-      if (client.destroyed) return;
+      if (client.destroyed || client.writableEnded) return;
       const more = streamsOn(response);
       if (!client.headersSent) {
         if (response.contentType) client.setHeader('content-type', response.contentType);

@@ -9,7 +9,8 @@
 //   a late failure    a last chunk {"error"}      the same
 //
 // A frame's code fails every request in flight, and cannot reach one that has had a chunk. So it
-// is used only while no request of the batch has had one, and never in async mode.
+// is used only while no request of the batch has had one, and never in async mode. There, every
+// request also has to end with `false`: see `releasing`.
 
 import type { InferenceRequest, InferenceResponse, Reply } from '../../protocol/messages.js';
 import type { Settings } from '../archive/settings.js';
@@ -54,7 +55,10 @@ export class BatchReplies {
       this.mode === 'continuous' ? this.dueEachStep(waiting, !!failure) : this.dueNow(waiting);
     if (!due) return undefined;
     const message = due.some((exchange) => exchange.open) ? chunkMessage : 'Prediction success';
-    const responses = due.map((exchange) => this.responseFor(exchange));
+    const responses = due.flatMap((exchange) => {
+      const response = this.responseFor(exchange);
+      return this.mode === 'async' ? releasing(response, exchange) : response;
+    });
     this.isFirstFrame = false;
     this.finished = this.mode === 'continuous' || waiting.every((exchange) => exchange.answered);
     return { code: 200, message, responses };
@@ -160,6 +164,23 @@ export class BatchReplies {
       return message;
     return message.slice(0, Math.max(0, Math.floor(room / 6)));
   }
+}
+
+/**
+ * In async mode the frontend keeps each request until it is told `false`. Those it keeps fill a map
+ * that two threads share without a lock, which after some 25,000 plain replies loses one and stops
+ * the model; and when a worker dies, all of them are run again and written to their old connections.
+ */
+function releasing(response: Response, { caller, kind }: Exchange): Response[] {
+  if (response.headers.some(([name]) => name === STREAM_HEADER)) return [response];
+  const flagged = (more: boolean): Response => ({
+    ...response,
+    headers: [...response.headers, [STREAM_HEADER, String(more)]],
+  });
+  if (caller !== 'rest' || kind === 'describe') return [flagged(false)];
+  // An error cannot be a chunk, but it closes its connection, so nothing after it is seen.
+  const closing: Response = { ...response, headers: [[STREAM_HEADER, 'false']], body: '' };
+  return [response.status < 400 ? flagged(true) : response, closing];
 }
 
 /** The failure that the frame's code should carry, if any. */

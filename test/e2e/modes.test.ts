@@ -256,7 +256,10 @@ test('request text cannot forge a metric or stop the log, and odd dimensions are
 
 test('a handler that cannot explain says so, and one with nothing to describe still answers', async () => {
   expect((await postJson(`${server.inference}/explanations/single`, {})).status).toBe(501);
-  expect((await fetch(`${server.management}/models/streamContinuous?customized=true`)).status).toBe(
-    200,
-  );
+  for (const model of ['streamContinuous', 'singleAsync']) {
+    const [description] = await (
+      await fetch(`${server.management}/models/${model}?customized=true`)
+    ).json();
+    expect(description.customizedMetadata).toEqual({});
+  }
 });

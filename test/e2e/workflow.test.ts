@@ -13,6 +13,7 @@ const SPECS = {
     { before: ['node', 'python'], node: ['merge'], python: ['merge'] },
   ),
   chain: spec({ node: { url: 'stream.mar' }, python: { url: 'probe.mar' } }, { node: ['python'] }),
+  overlapping: spec({ node: { url: 'overlapping.mar' } }, { before: ['node'] }),
   stepped: spec({ node: { url: 'stepper.mar' } }, { before: ['node'] }),
 };
 
@@ -27,6 +28,11 @@ beforeAll(async () => {
   await pack([fixtureModel('scripted.ts:stream', undefined, 'stream'), '--export-path', store]);
   await pack([
     fixtureModel('scripted.ts:Stepper', { continuousBatching: true }, 'stepper'),
+    '--export-path',
+    store,
+  ]);
+  await pack([
+    fixtureModel('scripted.ts:stream', { asyncCommunication: true }, 'overlapping'),
     '--export-path',
     store,
   ]);
@@ -74,9 +80,12 @@ test.each([[[]], [['a']], [['a', 'b', 'c']]])(
   },
 );
 
-test('a model under continuous batching gives a workflow one result', async () => {
-  expect(await (await call('stepped', { chunks: ['a', 'b', 'c'] })).text()).toBe('abc');
-});
+test.each(['stepped', 'overlapping'])(
+  'the %s model gives a workflow one result',
+  async (workflow) => {
+    expect(await (await call(workflow, { chunks: ['a', 'b', 'c'] })).text()).toBe('abc');
+  },
+);
 
 test.each([
   ['parallel', [], { echo: 'x' }],

@@ -1,7 +1,16 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parseMsgpack } from '../../src/bodies/msgpack.js';
 import { fixtureModel, modelDir } from '../support/files.js';
-import { grpc, header, json, rest, serve, streamFlag } from '../support/worker.js';
+import {
+  chunksFor,
+  describeRequest,
+  grpc,
+  header,
+  json,
+  rest,
+  serve,
+  streamFlag,
+} from '../support/worker.js';
 
 const scripted = (config = undefined, options = {}) =>
   serve(fixtureModel('scripted.ts:single', config), options);
@@ -194,9 +203,19 @@ describe('in async mode', () => {
   });
 
   test.each([rest, grpc])('a failure is never a frame code', async (caller) => {
-    expect(await overlapping.predict(caller({ throw: 'x' }))).toMatchObject({
-      code: 200,
-      responses: [{ status: 503 }],
-    });
+    const { code, responses } = await overlapping.predict(caller({ throw: 'x' }));
+    expect([code, responses[0].status]).toEqual([200, 503]);
   });
+
+  test.each([
+    ['a REST result', rest({}), ['true:ok', 'false:']],
+    ['a REST error', rest({ refuse: 400 }), [expect.stringMatching(/^plain:\{/), 'false:']],
+    ['a gRPC result', grpc({}), ['false:ok']],
+    ['a description', describeRequest(), ['false:{}']],
+  ])(
+    '%s ends with false, without which the frontend keeps the request',
+    async (_, request, chunks) => {
+      expect(chunksFor(request, [await overlapping.predict(request)])).toEqual(chunks);
+    },
+  );
 });

@@ -20,7 +20,8 @@ const LAYERS = {
   'src/worker': [...BELOW_SERVICE, 'service'],
   'src/client': ['protocol', 'archive', 'metrics'],
   'src/models': ['bodies', 'archive', 'handlers'],
-  'src/pack': ['bodies', 'archive', 'bundle', 'models'],
+  'src/pack': ['bodies', 'archive', 'bundle', 'models', 'handlers'],
+  'src/export': ['bodies', 'archive', 'models', 'handlers'],
   'src/dev': ['protocol', 'archive', 'metrics', 'client', 'models'],
   'src/torchserve': [...BELOW_HANDLER, 'models', 'handlers'],
   handlers: [],
@@ -37,7 +38,7 @@ const layerRules = Object.entries(LAYERS).map(([folder, allowed]) => {
 });
 
 export default defineConfig(
-  { ignores: ['dist', '.cache'] },
+  { ignores: ['dist', '.cache', 'test/fixtures/released'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
   { files: ['test/**/*.ts'], extends: [typescript.configs.recommended] },

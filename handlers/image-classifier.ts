@@ -1,21 +1,19 @@
 // An image in, its most likely labels and their probabilities out.
 
-import { defineHandler, handlerSetting, type Tensor } from 'torchserve-node';
-import { loadLabelMapping, openModel, softmax, toFloat32, topK } from 'torchserve-node/onnx';
+import { defineHandler, expects, handlerSetting } from 'torchserve-node';
+import { floatsOf, loadLabels, openModel, softmax, topK } from 'torchserve-node/onnx';
 import { imageInputOf, readImage } from 'torchserve-node/vision';
-
-const isCount = (value: unknown): value is number => Number.isInteger(value) && Number(value) > 0;
 
 export const handle = defineHandler({
   async initialize(context) {
-    const k = handlerSetting(context, 'topk', 'a whole number above 0', isCount) ?? 5;
-    const labels = loadLabelMapping(context.modelDir);
+    const k = handlerSetting(context, 'topk', expects.whole(1)) ?? 5;
+    const labelOf = loadLabels(context.modelDir);
     const model = await openModel(context);
     return {
       model,
       input: imageInputOf(model, context),
       output: model.outputs[0]?.name ?? '',
-      labels,
+      labelOf,
       k,
     };
   },
@@ -25,10 +23,10 @@ export const handle = defineHandler({
   inference: (images, { model, output }) => model.runBatch(images, [output]),
 
   // A Map, because an object would reorder labels that are numbers.
-  respond: (outputs, { output, labels, k }) =>
+  respond: (outputs, { output, labelOf, k }) =>
     new Map(
-      topK(softmax(toFloat32(outputs[output] as Tensor)), k).map(({ index, score }) => [
-        labels?.[index] ?? String(index),
+      topK(softmax(floatsOf(outputs, output)), k).map(({ index, score }) => [
+        labelOf(index),
         Math.fround(score),
       ]),
     ),

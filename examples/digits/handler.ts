@@ -1,7 +1,7 @@
 // Reads a handwritten digit that fills its picture, light on dark, in any size and format.
 
-import { defineHandler, type Tensor } from 'torchserve-node';
-import { openModel, softmax, toFloat32, topK } from 'torchserve-node/onnx';
+import { defineHandler } from 'torchserve-node';
+import { floatsOf, openModel, softmax, topK } from 'torchserve-node/onnx';
 import { imageInputOf, readImage } from 'torchserve-node/vision';
 
 export const handle = defineHandler({
@@ -14,8 +14,8 @@ export const handle = defineHandler({
 
   inference: (images, { model }) => model.runBatch(images),
 
-  respond({ logits }) {
-    const [best] = topK(softmax(toFloat32(logits as Tensor)), 1);
+  respond(outputs) {
+    const [best] = topK(softmax(floatsOf(outputs, 'logits')), 1);
     return { digit: best?.index, probability: best?.score };
   },
 });

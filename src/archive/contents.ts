@@ -2,6 +2,7 @@ import {
   copyFileSync,
   mkdirSync,
   readdirSync,
+  readlinkSync,
   realpathSync,
   statSync,
   symlinkSync,
@@ -51,7 +52,11 @@ export class Contents {
     for (const entry of readdirSync(dir)) {
       const [name, path] = [posix.join(prefix, entry), join(dir, entry)];
       if (skips(name)) continue;
-      const stats = statSync(path);
+      const stats = statSync(path, { throwIfNoEntry: false });
+      if (!stats)
+        throw new Error(`${path} is a link to ${readlinkSync(path)}, which does not exist`);
+      if (stats.isDirectory() && `${realpathSync(dir)}/`.startsWith(`${realpathSync(path)}/`))
+        throw new Error(`${path} is a link to a folder that holds it`);
       if (stats.isFile()) this.add(name, { path });
       else if (stats.isDirectory() && !isJunkFolder(entry)) this.addFolder(path, name, skips);
     }

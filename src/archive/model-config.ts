@@ -48,6 +48,11 @@ export function readModelConfigFile(path: string): ModelConfig {
         throw new Error(`${section}: must hold "key: value" lines`);
     }
     readSettings(config);
+    const { minWorkers = 0, maxWorkers = 0 } = config as ModelConfig;
+    if (minWorkers > maxWorkers)
+      console.warn(
+        `The frontend ignores minWorkers in ${path} unless maxWorkers is at least as large`,
+      );
     return config;
   } catch (cause) {
     throw new Error(`Cannot use the model config ${path}: ${(cause as Error).message}`, { cause });

@@ -4,7 +4,12 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isFile } from './handler-name.js';
 
-export const USUAL_MODEL_FILES = ['model.onnx', 'onnx/model.onnx'];
+export const USUAL_MODEL_FILES = ['model.onnx', 'decoder_model_merged.onnx'].flatMap((name) => [
+  name,
+  `onnx/${name}`,
+]);
+/** Beside the decoder of an encoder-decoder. */
+export const ENCODER_FILE = 'encoder_model.onnx';
 
 /** One of the usual names, else the folder's only `.onnx` file. */
 export function findOnnxFile(dir: string): string | undefined {
@@ -25,6 +30,6 @@ export function isPyTorchFile(name: string): boolean {
 export function notOnnxMessage(name: string): string {
   return (
     `${name} holds PyTorch weights, and this worker runs ONNX. Export the model first, with ` +
-    `"optimum-cli export onnx" or torch.onnx.export, or leave it to the Python worker and torch-model-archiver.`
+    `"torchserve-node export", or leave it to the Python worker and torch-model-archiver.`
   );
 }

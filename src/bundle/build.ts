@@ -7,13 +7,21 @@ import { lend, LENT_LIBRARIES } from './host.js';
 const HOST = `globalThis[Symbol.for(${JSON.stringify(HOST_KEY)})]`;
 const HEADER_PLACE = '// header';
 
+interface BundleOptions {
+  /** Where the bundle will be imported from. Without it, it takes the handler's place. */
+  runsFrom?: string;
+  /** An export that it must have. */
+  exportName?: string;
+}
+
 /**
  * Bundles a handler with its imports. In all of them, `import.meta.url` and `__dirname` are the
  * handler's, so that a path means the same before and after packing.
- *
- * @param runsFrom Where the bundle will be imported from. Without it, it takes the handler's place.
  */
-export async function bundleHandler(entry: string, runsFrom?: string): Promise<string> {
+export async function bundleHandler(
+  entry: string,
+  { runsFrom, exportName }: BundleOptions = {},
+): Promise<string> {
   const imports = new Set<string>();
   const url = runsFrom ? JSON.stringify(pathToFileURL(entry).href) : 'import.meta.url';
   try {
@@ -49,9 +57,15 @@ export async function bundleHandler(entry: string, runsFrom?: string): Promise<s
         ].join('\n'),
       },
     });
-    const entryKey = Object.values(metafile.outputs)[0]?.entryPoint ?? '';
+    const { entryPoint: entryKey = '', exports = [] } = Object.values(metafile.outputs)[0] ?? {};
     const commonjs = metafile.inputs[entryKey]?.format === 'cjs';
-    const code = outputFiles[0]?.text ?? '';
+    if (exportName && !commonjs && !exports.includes(exportName))
+      throw new Error(`${basename(entry)} has no export named "${exportName}"`);
+    // The header has to be the first line. A blank one in the hashbang's place keeps the source map right.
+    const code = (outputFiles[0]?.text ?? '').replace(
+      new RegExp(`^#!.*\\n${HEADER_PLACE}`),
+      `${HEADER_PLACE}\n`,
+    );
     return code.replace(HEADER_PLACE, formatHeader({ imports: [...imports].sort(), commonjs }));
   } catch (error) {
     const [first] = (error as { errors?: Message[] }).errors ?? [];
@@ -86,7 +100,7 @@ function explain({ text, location, pluginName }: Message, entry: string): string
       ? `${location.file}:${location.line}:${location.column + 1}`
       : basename(entry);
   if (text.includes('".node" files')) {
-    return `Cannot bundle a native addon in ${place}. Load its package with createRequire(import.meta.url), and ship it in a node_modules folder beside the handler.`;
+    return `Cannot bundle a native addon in ${place}. Load its package with createRequire(import.meta.url), and put its node_modules folder inside a folder that you give to --extra-files.`;
   }
   if (pluginName || /^(Could not resolve|No matching export)/.test(text)) {
     return `Missing import in ${place}: ${text.replace('"host:', '"')}`;

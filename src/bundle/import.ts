@@ -18,7 +18,7 @@ export async function importHandler(path: string): Promise<Exports> {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'torchserve-node-')));
   try {
     const bundlePath = join(scratch, 'handler.mjs');
-    const bundle = await bundleHandler(path, bundlePath);
+    const bundle = await bundleHandler(path, { runsFrom: bundlePath });
     writeFileSync(bundlePath, bundle);
     return await importBundle(bundlePath, parseHeader(bundle), path);
   } finally {

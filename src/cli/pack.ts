@@ -70,7 +70,7 @@ async function single(model: string | undefined, flags: Flags, command: Command)
     command.error('error: give a MODEL, or --model-name');
   if (flags.modelFile) {
     throw new Error(
-      '--model-file is for a PyTorch model class. Export the model with torch.onnx.export, and name the result with --serialized-file.',
+      '--model-file is for a PyTorch model class. Give it to "torchserve-node export", and pack the folder that it writes.',
     );
   }
   if (flags.requirementsFile) {

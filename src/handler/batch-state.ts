@@ -13,8 +13,10 @@ export interface BatchState {
   stoppingCriteria: readonly (StoppingCriterion | null | undefined)[] | null;
   /** Whether `data` holds an envelope's instances rather than requests' parameters. */
   enveloped?: boolean;
+  /** Fails the call if it is still in progress. */
+  abort?: (thrown: unknown) => void;
   sendChunks?: (
-    chunks: ReadonlyMap<number, unknown>,
+    chunks: readonly { idx: number; id: unknown; chunk: unknown }[],
     message: string,
     code: number,
   ) => Promise<void>;

@@ -28,6 +28,11 @@ export function asRequestFailure(thrown: unknown): PredictionException {
   return thrown instanceof PredictionException ? thrown : new HookFailure(thrown);
 }
 
+/** Refuses a request with a 400. */
+export function invalidInput(reason: string): never {
+  throw new PredictionException(`Invalid input: ${reason}`, 400);
+}
+
 export function cannotExplain(): PredictionException {
   return new PredictionException("This model's handler does not give explanations", 501);
 }

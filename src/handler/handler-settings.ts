@@ -1,21 +1,54 @@
+import { inspect } from 'node:util';
 import type { Context } from './context.js';
+import { PredictionException } from './errors.js';
+import type { Rule } from './expects.js';
+
+export type Rules<Values> = { [Name in keyof Values]: Rule<Values[Name]> };
 
 /**
  * One of the handler's own settings, from `handler:` in the model's config; undefined if it is not
- * set. A value that `accepts` refuses fails the load, with `expected` in the message.
+ * set. A value that breaks the rule fails the load.
  */
 export function handlerSetting<Value>(
   context: Context,
   name: string,
-  expected: string,
-  accepts: (value: unknown) => value is Value,
+  rule: Rule<Value>,
 ): Value | undefined {
   const value = context.modelYamlConfig.handler?.[name] ?? undefined;
-  if (value === undefined || accepts(value)) return value;
-  throw new Error(`handler.${name} must be ${expected}, not ${JSON.stringify(value)}`);
+  if (value === undefined || rule.accepts(value)) return value;
+  throw new Error(`handler.${complaint(name, rule, value)}`);
 }
 
-export function countSetting(context: Context, name: string): number | undefined {
-  const isCount = (value: unknown): value is number => Number.isInteger(value) && Number(value) > 0;
-  return handlerSetting(context, name, 'a whole number above 0', isCount);
+/** Those of the settings that the model's config gives. */
+export function handlerSettings<Values>(context: Context, rules: Rules<Values>): Partial<Values> {
+  const entries = Object.entries<Rule<unknown>>(rules).map(([name, rule]) => [
+    name,
+    handlerSetting(context, name, rule),
+  ]);
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined)) as Partial<Values>;
+}
+
+/**
+ * A request's parameters. A null is as good as absent.
+ * @throws PredictionException with 400 for one that is unknown, or breaks its rule
+ */
+export function readParameters<Values>(
+  given: Record<string, unknown>,
+  rules: Rules<Values>,
+): Partial<Values> {
+  const entries = Object.entries(given).filter(([, value]) => value !== null);
+  for (const [name, value] of entries) {
+    const rule = Object.hasOwn(rules, name) ? rules[name as keyof Values] : undefined;
+    if (rule?.accepts(value)) continue;
+    const known = Object.keys(rules).join(', ') || 'none';
+    const reason = rule
+      ? complaint(name, rule, value)
+      : `${name} is not supported; the parameters are: ${known}`;
+    throw new PredictionException(`Invalid parameter: ${reason}`, 400);
+  }
+  return Object.fromEntries(entries) as Partial<Values>;
+}
+
+function complaint(name: string, { expected }: Rule<unknown>, value: unknown): string {
+  return `${name} must be ${expected}, not ${inspect(value, { maxStringLength: 40, maxArrayLength: 5, breakLength: Infinity })}`;
 }

@@ -23,14 +23,31 @@ export async function validate(schema: StandardSchemaV1, input: unknown): Promis
     { issues: readonly StandardSchemaV1.Issue[]; rank: number; note?: string } | undefined;
   for (const { value, rank, note } of readingsOf(input)) {
     const result = await schema['~standard'].validate(value);
+    // An object schema with no required field takes a Buffer for an object, and keeps nothing of it.
+    const ignoredBytes =
+      rank === 0 && Buffer.isBuffer(value) && !result.issues && (await takesAnyObject(schema));
+    if (ignoredBytes) continue;
     if (!result.issues) return result.value;
     if (!complaint || rank > complaint.rank) complaint = { issues: result.issues, rank, note };
   }
-  const issues = complaint?.issues ?? [];
+  const issues = complaint?.issues ?? [{ message: 'the body is not text' }];
   const shown = issues.slice(0, MAX_ISSUES_SHOWN).map(describeIssue);
   if (issues.length > shown.length) shown.push(`and ${issues.length - shown.length} more`);
   const note = complaint?.note ? ` (${complaint.note})` : '';
   throw new PredictionException(`Invalid input: ${shown.join('; ')}${note}`, 400);
+}
+
+const verdicts = new WeakMap<StandardSchemaV1, Promise<boolean>>();
+
+/** Whether it takes an empty object, and yet is not a schema that takes everything. */
+function takesAnyObject(schema: StandardSchemaV1): Promise<boolean> {
+  const takes = async (value: unknown): Promise<boolean> =>
+    !(await schema['~standard'].validate(value)).issues;
+  const judge = async (): Promise<boolean> => (await takes({})) && !(await takes(0));
+  // A schema's own code may throw on these made-up values.
+  const verdict = verdicts.get(schema) ?? judge().catch(() => false);
+  verdicts.set(schema, verdict);
+  return verdict;
 }
 
 interface Reading {

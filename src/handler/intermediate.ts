@@ -17,8 +17,13 @@ export function sendIntermediatePredictResponse(
   const { sendChunks } = context.batch;
   if (!sendChunks) throw new Error('sendIntermediatePredictResponse needs a batch in progress');
   const values = mapOf(ret);
-  const indexes = [...mapOf(reqIdMap ?? ret).keys()];
-  return sendChunks(new Map(indexes.map((idx) => [idx, values.get(idx)])), message, code);
+
+  const chunks = Array.from(mapOf(reqIdMap ?? context.requestIds ?? []), ([idx, id]) => ({
+    idx,
+    id,
+    chunk: values.get(idx),
+  }));
+  return sendChunks(chunks, message, code);
 }
 
 function mapOf(byIndex: ByIndex<unknown>): ReadonlyMap<number, unknown> {

@@ -60,7 +60,8 @@ export class Metric {
     if (this.metricType === 'histogram' || typeof last === 'string' || typeof value === 'string') {
       this.values.push(value);
     } else {
-      this.values[this.values.length - 1] = this.metricType === 'counter' ? last + value : value;
+      this.values[this.values.length - 1] =
+        this.metricType === 'counter' ? Number(last) + Number(value) : value;
     }
   }
 }

@@ -1,4 +1,4 @@
-import { basename, dirname, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { BUILT_INS } from '../../handlers/index.js';
 import type { Contents } from '../archive/contents.js';
 import { findHandlerFile, isPythonHandler, parseHandlerName } from '../archive/handler-name.js';
@@ -19,14 +19,20 @@ export function chooseHandler(
     model.handler ??
     (source && findHandlerFile(source.dir, 'handler') ? 'handler' : undefined);
   if (name === undefined) {
+    // A built-in in its place would lose whatever it does to the input and the output.
+    if (source && isPythonHandler(source.dir, 'handler'))
+      throw new Error(pythonHandlerMessage('handler.py'));
     const onnxPath = model.serializedFile && contents.pathOf(model.serializedFile);
-    if (onnxPath) return fittingHandler(onnxPath);
+    if (onnxPath) return fittingHandler(onnxPath, contents.pathOf('config.json'));
     throw new Error(nothingToServe(source, contents));
   }
 
   const { file, exportName } = parseHandlerName(name);
   const suffix = exportName ? `:${exportName}` : '';
-  const inSource = source && findHandlerFile(source.dir, file);
+  const inSource =
+    source && (flag === undefined || isAtPath(join(source.dir, file)))
+      ? findHandlerFile(source.dir, file)
+      : undefined;
   const path = flag !== undefined && isAtPath(file) ? findHandlerFile('.', file) : inSource;
   if (path) {
     const isOwn = source && path === inSource;
@@ -48,16 +54,15 @@ function isAtPath(file: string): boolean {
 
 function nothingToServe(source: LocatedModel | undefined, contents: Contents): string {
   if (!source) return 'Name a handler with --handler, or an ONNX model with --serialized-file';
-  if (isPythonHandler(source.dir, 'handler')) return pythonHandlerMessage('handler.py');
   const models = contents.names.filter(isOnnxFile);
   if (models.length > 0) return `${source.dir} holds ${models.join(', ')}. Name the file to serve.`;
   const weights = contents.names.find(isPyTorchFile);
   return weights ? notOnnxMessage(weights) : `${source.dir} holds no handler.ts and no .onnx file`;
 }
 
-export function pythonHandlerMessage(file: string): string {
+function pythonHandlerMessage(file: string): string {
   return (
-    `${file} is a Python handler. Port it to TypeScript, or use a built-in (${[...BUILT_INS.keys()].join(', ')}). ` +
+    `${file} is a Python handler. Port it to TypeScript, or name a built-in with --handler (${[...BUILT_INS.keys()].join(', ')}). ` +
     `To keep it in Python, pack it with torch-model-archiver: both kinds run on one server.`
   );
 }

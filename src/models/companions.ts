@@ -1,6 +1,7 @@
 /** The files beside a model that handlers read. */
 export const COMPANION_FILES = [
   'config.json',
+  'generation_config.json',
   'tokenizer.json',
   'tokenizer_config.json',
   'special_tokens_map.json',

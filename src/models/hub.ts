@@ -10,12 +10,14 @@ import {
 } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { isOnnxFile, USUAL_MODEL_FILES } from '../archive/model-file.js';
+import { ENCODER_FILE, isOnnxFile, USUAL_MODEL_FILES } from '../archive/model-file.js';
 import { readOnnxOutline } from '../archive/onnx-outline.js';
 import { cacheFolder, scratchFolder } from '../archive/scratch.js';
 import { COMPANION_FILES } from './companions.js';
 
 const MODEL_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
+
+export class NoOnnxWeights extends Error {}
 
 interface Listing {
   sha: string;
@@ -56,8 +58,8 @@ async function downloadModel(id: string, { sha, siblings }: Listing, dir: string
     USUAL_MODEL_FILES.find((name) => names.includes(name)) ??
     (atTop.length === 1 ? atTop[0] : undefined);
   if (!model) {
-    throw new Error(
-      `${id} has no ${USUAL_MODEL_FILES.join(' or ')}. Export it with "optimum-cli export onnx", and name that folder instead.`,
+    throw new NoOnnxWeights(
+      `${id} has no ONNX weights. Run "torchserve-node export ${id} --out DIR", and name that folder instead.`,
     );
   }
   const download = async (name: string): Promise<void> => {
@@ -69,10 +71,17 @@ async function downloadModel(id: string, { sha, siblings }: Listing, dir: string
     mkdirSync(dirname(join(dir, name)), { recursive: true });
     await pipeline(response.body ?? [], createWriteStream(join(dir, name)));
   };
-  for (const name of [...COMPANION_FILES.filter((file) => names.includes(file)), model])
+  const beside = (name: string): string => posix.join(posix.dirname(model), name);
+  const graphs = [
+    model,
+    ...(model.includes('decoder') && names.includes(beside(ENCODER_FILE))
+      ? [beside(ENCODER_FILE)]
+      : []),
+  ];
+  for (const name of [...COMPANION_FILES.filter((file) => names.includes(file)), ...graphs])
     await download(name);
-  for (const data of readOnnxOutline(join(dir, model)).externalData)
-    await download(posix.join(posix.dirname(model), data));
+  for (const data of graphs.flatMap((graph) => readOnnxOutline(join(dir, graph)).externalData))
+    await download(beside(data));
 }
 
 async function get(path: string): Promise<Response> {

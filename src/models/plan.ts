@@ -3,8 +3,19 @@
 import { basename, dirname, join, posix } from 'node:path';
 import { Contents } from '../archive/contents.js';
 import { isFile } from '../archive/handler-name.js';
-import { readManifest, type Manifest, type ManifestModel } from '../archive/manifest.js';
-import { findOnnxFile, isOnnxFile, isPyTorchFile, notOnnxMessage } from '../archive/model-file.js';
+import {
+  MODEL_MANIFEST,
+  readManifest,
+  type Manifest,
+  type ManifestModel,
+} from '../archive/manifest.js';
+import {
+  ENCODER_FILE,
+  findOnnxFile,
+  isOnnxFile,
+  isPyTorchFile,
+  notOnnxMessage,
+} from '../archive/model-file.js';
 import { readOnnxOutline } from '../archive/onnx-outline.js';
 import { chooseHandler } from './choose-handler.js';
 import { COMPANION_FILES, CONFIG_FILES } from './companions.js';
@@ -43,11 +54,13 @@ export function planModel(source: LocatedModel | undefined, flags: ModelFlags): 
     throw new Error(notOnnxMessage(model.serializedFile));
   const handler = chooseHandler(source, model, flags.handler, contents);
   if (flags.extraFiles) addExtraFiles(contents, flags.extraFiles);
+  addEncoder(model, contents);
   addExternalData(contents);
 
   const modelName = flags.modelName ?? model.modelName ?? usableName(source?.name ?? '');
   checkName(modelName, 'model');
   const modelVersion = flags.version ?? model.modelVersion ?? '1.0';
+  if (modelVersion === '') throw new Error('The version must not be empty');
   return {
     manifest: {
       runtime: 'python',
@@ -66,10 +79,7 @@ function addSource(
   model.serializedFile ??= onnxFile ?? findOnnxFile(dir);
   model.configFile ??= CONFIG_FILES.find((name) => isFile(join(dir, name)));
   if (!onnxFile) {
-    // Hidden files are secrets and settings of other tools; archives are earlier results of packing.
-    contents.addFolder(dir, '', (name) =>
-      /(^|\/)(\.|node_modules$)|^MAR-INF$|^[^/]*\.(mar|war|tar\.gz)$/.test(name),
-    );
+    contents.addFolder(dir, '', (name) => isForeign(dir, name));
   }
   const named = [model.serializedFile, model.configFile].flatMap((name) => name ?? []);
   for (const name of [...named, ...COMPANION_FILES]) {
@@ -77,6 +87,21 @@ function addSource(
     else if (named.includes(name))
       throw new Error(`The manifest names ${name}, which is not in ${dir}`);
   }
+}
+
+/** What lies in a model's folder without being part of it: secrets, packages, and what packing and serving leave behind. */
+function isForeign(dir: string, name: string): boolean {
+  if (/(^|\/)(\.|node_modules$|key_file\.json$)|^MAR-INF$|\.(mar|war)$|^[^/]*\.tar\.gz$/.test(name))
+    return true;
+  return [MODEL_MANIFEST, 'ts_log.log'].some((sign) => isFile(join(dir, name, sign)));
+}
+
+/** An encoder-decoder is two files, and the manifest names the decoder. */
+function addEncoder({ serializedFile = '' }: ManifestModel, contents: Contents): void {
+  const decoder = contents.pathOf(serializedFile);
+  const path =
+    decoder && basename(decoder).startsWith('decoder') ? join(dirname(decoder), ENCODER_FILE) : '';
+  if (isFile(path)) contents.add(posix.join(posix.dirname(serializedFile), ENCODER_FILE), { path });
 }
 
 function addExternalData(contents: Contents): void {
@@ -100,6 +125,6 @@ export function checkName(name: string, of: 'model' | 'workflow'): void {
   );
 }
 
-function usableName(fileName: string): string {
+export function usableName(fileName: string): string {
   return fileName.replace(/^[^A-Za-z0-9]+/, '').replace(/[^\w.-]+/g, '-') || 'model';
 }

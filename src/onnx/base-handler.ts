@@ -1,20 +1,13 @@
 import type { Manifest } from '../archive/manifest.js';
 import type { ModelConfig } from '../archive/model-config.js';
-import { parseJsonBytes } from '../bodies/media.js';
 import { isRecord } from '../bodies/record.js';
 import { isTensor, stack, unstack, type Tensor } from '../bodies/tensor.js';
-import { toTensor } from '../bodies/to-tensor.js';
 import type { Context } from '../handler/context.js';
 import type { RequestData } from '../handler/define.js';
-import { cannotExplain, messageOf, PredictionException } from '../handler/errors.js';
-import { inputOf } from '../handler/input.js';
-import {
-  defaultDescription,
-  kindOfBatch,
-  millisecondsSince,
-  timeStage,
-} from '../handler/stages.js';
+import { cannotExplain } from '../handler/errors.js';
+import { defaultDescription, kindOfBatch, millisecondsSince } from '../handler/stages.js';
 import { isStream, type Stream } from '../handler/stream-result.js';
+import { rowsOf, rowTensor, runSteps, runStepsOnValidRows, runWholeBatch } from './base-steps.js';
 import { loadLabelMapping } from './labels.js';
 import type { OnnxModel, Tensors } from './model.js';
 import { modelPath, openModel } from './open-model.js';
@@ -56,19 +49,12 @@ export class BaseHandler {
     this.initialized = true;
   }
 
-  /** By default, stacks each request's nested JSON lists into a tensor for the first input. */
+  /**
+   * By default, stacks each request's nested JSON lists into a tensor for the first input. Unless
+   * this is overridden, a request that does not fit is left out of the batch, and fails alone.
+   */
   preprocess(data: RequestData[]): unknown {
-    const type = this.model.inputs[0]?.type ?? 'float32';
-    try {
-      const inputs = data.map((row) => inputOf(row, this.context));
-      return stack(
-        inputs.map((input) =>
-          toTensor(Buffer.isBuffer(input) ? parseJsonBytes(input) : input, type),
-        ),
-      );
-    } catch (error) {
-      throw new PredictionException(`Invalid input: ${messageOf(error)}`, 400);
-    }
+    return stack(data.map((row) => rowTensor(this, row)));
   }
 
   /** Takes a tensor or tensors by name. Gives the model's only output, else its outputs by name. */
@@ -85,7 +71,7 @@ export class BaseHandler {
   async handle(data: RequestData[], context: Context): Promise<unknown> {
     const start = performance.now();
     this.context = context.root;
-    const output = await runStages(this, data, context);
+    const output = await answer(this, data, context);
     if (isStream(output)) return timed(output, context, start);
     context.metrics.addTime('HandlerTime', millisecondsSince(start));
     return output;
@@ -111,27 +97,24 @@ export class BaseHandler {
   }
 }
 
-async function runStages(
+async function answer(
   handler: BaseHandler,
   data: RequestData[],
   context: Context,
 ): Promise<unknown> {
+  const isOwn = (step: 'preprocess' | 'explainHandle'): boolean =>
+    handler[step] !== BaseHandler.prototype[step];
   const kind = kindOfBatch(context);
-  if (kind === 'describe') return [await handler.describeHandle()];
-  const explains =
-    handler.getInsights !== undefined ||
-    handler.explainHandle !== BaseHandler.prototype.explainHandle;
   handler.explain = kind === 'explain';
-  if (kind === 'explain' && !explains) throw cannotExplain();
-
-  const input = await timeStage(context, 'preprocess', () => handler.preprocess(data));
-  if (kind === 'explain') return handler.explainHandle(input, data);
-  const output = await timeStage(context, 'inference', () => handler.inference(input));
-  if (!isStream(output))
-    return timeStage(context, 'postprocess', () => handler.postprocess(output));
-  return (async function* () {
-    for await (const step of output) yield await handler.postprocess(step);
-  })();
+  switch (kind) {
+    case 'describe':
+      return [await handler.describeHandle()];
+    case 'explain':
+      if (!handler.getInsights && !isOwn('explainHandle')) throw cannotExplain();
+      return handler.explainHandle(await handler.preprocess(data), data);
+    case 'predict':
+      return (isOwn('preprocess') ? runSteps : runStepsOnValidRows)(handler, data, context);
+  }
 }
 
 async function* timed(
@@ -142,28 +125,4 @@ async function* timed(
   const last = (yield* stream) as unknown;
   context.metrics.addTime('HandlerTime', millisecondsSince(start));
   return last;
-}
-
-async function runWholeBatch(model: OnnxModel, data: Tensor | Tensors): Promise<Tensor | Tensors> {
-  const fixed = model.inputs[0]?.dims[0];
-  const size = (isTensor(data) ? data : Object.values(data)[0])?.dims[0];
-  let outputs: Tensors;
-  if (typeof fixed === 'number' && fixed !== size) {
-    const rows = await model.runBatch(isTensor(data) ? unstack(data) : rowsOf(data));
-    outputs = Object.fromEntries(
-      model.outputs.map(({ name }) => [name, stack(rows.flatMap((row) => row[name] ?? []))]),
-    );
-  } else {
-    outputs = await model.run(data);
-  }
-  const [only, ...others] = Object.values(outputs);
-  return only && others.length === 0 ? only : outputs;
-}
-
-function rowsOf(tensors: Tensors): Tensors[] {
-  const rows: Tensors[] = [];
-  for (const [name, tensor] of Object.entries(tensors)) {
-    unstack(tensor).forEach((row, index) => ((rows[index] ??= {})[name] = row));
-  }
-  return rows;
 }

@@ -1,7 +1,10 @@
 export { stack, toFloat32, unstack, type Tensor, type TensorType } from '../bodies/tensor.js';
 export { toTensor } from '../bodies/to-tensor.js';
 export { BaseHandler } from './base-handler.js';
-export { loadLabelMapping } from './labels.js';
-export type { OnnxModel, Tensors, TensorSpec } from './model.js';
+export { loadLabels } from './labels.js';
+export { floatsOf, type OnnxModel, type Tensors, type TensorSpec } from './model.js';
 export { openModel } from './open-model.js';
 export { softmax, topK } from './scores.js';
+export { readModelJson } from './model-json.js';
+export { runRequests } from './run-requests.js';
+export { readTensorRequest, type TensorRequest } from './tensor-request.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { readJsonFile } from '../bodies/json-file.js';
+import { readJsonFile, readJsonObject } from '../bodies/json-file.js';
 import { isRecord } from '../bodies/record.js';
 
 /**
@@ -25,4 +25,14 @@ export function loadLabelMapping(modelDir: string): Record<string, string> | nul
       );
     }),
   );
+}
+
+/** Names a class: by `index_to_name.json`, else by the `id2label` of `config.json`, else by its number. */
+export function loadLabels(modelDir: string): (index: number) => string {
+  const labels =
+    loadLabelMapping(modelDir) ?? readJsonObject(join(modelDir, 'config.json')).id2label;
+  return (index) => {
+    const label = isRecord(labels) ? labels[index] : undefined;
+    return typeof label === 'string' ? label : String(index);
+  };
 }

@@ -1,5 +1,5 @@
 import type { InferenceSession } from 'onnxruntime-node';
-import { stack, unstack, type Tensor, type TensorType } from '../bodies/tensor.js';
+import { stack, toFloat32, unstack, type Tensor, type TensorType } from '../bodies/tensor.js';
 import { onnxRuntime } from './runtime.js';
 import type { TunedSession } from './session.js';
 
@@ -43,18 +43,41 @@ export class OnnxModel {
   }
 
   /**
-   * Runs items that have no batch dimension, and gives each its own outputs, also without one. They
-   * share one run, or as many as a model with a fixed batch size needs.
+   * Runs items that have no batch dimension, and gives each its own outputs, also without one. Items
+   * of one shape share one run, or as many as a model with a fixed batch size needs.
    */
   async runBatch(
     items: readonly (Tensors | Tensor)[],
     outputNames?: readonly string[],
   ): Promise<Tensors[]> {
+    const named = items.map((item) => this.#named(item));
+    const byShape = groupIndexes(
+      named.map((item) =>
+        Object.values(item)
+          .map(({ dims }) => dims.join())
+          .join(' '),
+      ),
+    );
+    const results = new Array<Tensors>(items.length);
+    for (const indexes of byShape) {
+      const outputs = await this.#runAlike(
+        indexes.map((index) => named[index] ?? {}),
+        outputNames,
+      );
+      indexes.forEach((index, row) => (results[index] = outputs[row] ?? {}));
+    }
+    return results;
+  }
+
+  async #runAlike(
+    items: Tensors[],
+    outputNames: readonly string[] | undefined,
+  ): Promise<Tensors[]> {
     const fixed = this.inputs[0]?.dims[0];
     const size = typeof fixed === 'number' && fixed > 0 ? fixed : items.length;
     const results: Tensors[] = [];
     for (let start = 0; start < items.length; start += size) {
-      const group = items.slice(start, start + size).map((item) => this.#named(item));
+      const group = items.slice(start, start + size);
       const [first = {}] = group;
       const padded = Array.from({ length: size }, (_, row) => group[row] ?? first);
       const feeds = mapValues(first, (_, name) =>
@@ -95,6 +118,18 @@ function mapValues<From, To>(
 }
 
 function required(tensor: Tensor | undefined, name: string): Tensor {
-  if (!tensor) throw new Error(`An item of the batch has no tensor "${name}"`);
+  if (!tensor) throw new Error(`There is no tensor named "${name}"`);
   return tensor;
+}
+
+/** One of a run's outputs as floats. Throws if the run did not give it. */
+export function floatsOf(outputs: Tensors, name: string): Float32Array {
+  return toFloat32(required(outputs[name], name));
+}
+
+/** The indexes of equal keys, together. */
+export function groupIndexes(keys: readonly unknown[]): number[][] {
+  const groups = new Map<unknown, number[]>();
+  keys.forEach((key, index) => groups.get(key)?.push(index) ?? groups.set(key, [index]));
+  return [...groups.values()];
 }

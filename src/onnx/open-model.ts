@@ -12,12 +12,17 @@ import { warmUp } from './warm-up.js';
  * Opens a model with the threads and the device that this worker should use, and warms it up.
  *
  * @param file Relative to the model directory. By default the manifest's `serializedFile`.
+ * @param warmup False for a handler that warms the model up itself, on real input.
  */
-export async function openModel(context: Context, file?: string): Promise<OnnxModel> {
+export async function openModel(
+  context: Context,
+  file?: string,
+  { warmup = true } = {},
+): Promise<OnnxModel> {
   const start = performance.now();
   const path = modelPath(context, file);
   const model = new OnnxModel(await openSession(path, context));
-  if (readSettings(context.modelYamlConfig).warmup) await warmUp(model);
+  if (warmup && readSettings(context.modelYamlConfig).warmup) await warmUp(model);
 
   const name = relative(context.modelDir, path);
   const { inputs, outputs, provider, threads } = model;

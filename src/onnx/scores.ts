@@ -6,9 +6,19 @@ export function softmax(logits: ArrayLike<number>): Float64Array {
   return weights.map((weight) => weight / total);
 }
 
-/** The `k` highest scores, highest first; all of them if there are fewer. */
+/** The `k` highest scores, highest first; all of them if there are fewer. Of equal ones, the first. */
 export function topK(scores: ArrayLike<number>, k: number): { index: number; score: number }[] {
-  return Array.from(scores, (score, index) => ({ index, score }))
-    .sort((a, b) => b.score - a.score)
-    .slice(0, k);
+  let best: { index: number; score: number }[] = [];
+  const trim = (): void => void (best = best.sort((a, b) => b.score - a.score).slice(0, k));
+  // A vocabulary has tens of thousands of scores, and nearly all fall below the best so far.
+  let threshold: number | undefined;
+  for (let index = 0; index < scores.length; index++) {
+    const score = scores[index] as number;
+    if (threshold !== undefined && !(score > threshold)) continue;
+    if (best.push({ index, score }) < 2 * k) continue;
+    trim();
+    threshold = best.at(-1)?.score;
+  }
+  trim();
+  return best;
 }

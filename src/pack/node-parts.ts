@@ -26,8 +26,19 @@ export async function bundleInPlace(contents: Contents, handler: string): Promis
   if (!source || parseHeader(readFileSync(source, 'utf8'))) return handler;
 
   const bundleName = `${file.slice(0, -posix.extname(file).length)}.mjs`;
-  const text = await bundleHandler(source);
+  const text = await bundleHandler(source, { exportName });
   contents.delete(file);
+  // A packed model that gets another handler still holds the bundle of its old one.
+  const old = contents.pathOf(bundleName);
+  if (old && parseHeader(readFileSync(old, 'utf8'))) contents.delete(bundleName);
+  if (
+    /\bcreateRequire\d*\(/.test(text) &&
+    !contents.names.some((name) => name.startsWith('node_modules/'))
+  ) {
+    console.error(
+      'warning: the handler uses createRequire, and what it loads that way is not bundled. Put such packages in a node_modules folder inside a folder given to --extra-files.',
+    );
+  }
   contents.add(bundleName, { text });
   return exportName ? `${bundleName}:${exportName}` : bundleName;
 }

@@ -1,7 +1,11 @@
+import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { BUILT_INS } from '../../handlers/index.js';
 import { MODEL_MANIFEST } from '../archive/manifest.js';
 import { readModelConfigFile } from '../archive/model-config.js';
+import { isOnnxFile } from '../archive/model-file.js';
 import { checkTarget, writeArchive, type ArchiveFormat } from '../archive/write.js';
+import { decodeText } from '../bodies/text.js';
 import { locateModel } from '../models/locate.js';
 import { planModel, type ModelFlags, type ModelPlan } from '../models/plan.js';
 import { addLauncher, bundleInPlace, provenance } from './node-parts.js';
@@ -27,7 +31,7 @@ export async function packModel(model: string | undefined, options: PackOptions)
   const [format, suffix] = ARCHIVE_FORMATS[options.archiveFormat];
   const target = resolve(options.exportPath, manifest.model.modelName + suffix);
   checkTarget(target, options.force ?? false);
-  checkLoadable(plan);
+  makeLoadable(plan);
 
   const handler = await bundleInPlace(contents, manifest.model.handler);
   addLauncher(contents);
@@ -45,10 +49,29 @@ export async function packModel(model: string | undefined, options: PackOptions)
   return target;
 }
 
-/** Finds now what the frontend would later report only as "Failed to start workers". */
-function checkLoadable({ manifest: { model }, contents }: ModelPlan): void {
+/** Mends or refuses now what the frontend would later report only as "Failed to start workers". */
+function makeLoadable({ manifest: { model }, contents }: ModelPlan): void {
   const config = model.configFile && contents.pathOf(model.configFile);
-  if (config) readModelConfigFile(config);
+  if (model.configFile && config) {
+    // The frontend reads only UTF-8, and a config with no keys stops the whole server.
+    const isEmpty = Object.keys(readModelConfigFile(config)).length === 0;
+    const text = decodeText(readFileSync(config)) ?? '';
+    contents.replace(model.configFile, { text: isEmpty ? '{}\n' : text });
+  }
+  const builtIn = BUILT_INS.get(model.handler);
+  if (builtIn) {
+    const onnx = model.serializedFile ?? contents.names.find(isOnnxFile) ?? '';
+    if (!/\.(onnx|ort)$/i.test(onnx))
+      throw new Error(`${model.handler} needs an ONNX model. Name it with --serialized-file.`);
+    if (
+      builtIn.needsTokenizer &&
+      !['tokenizer.json', 'vocab.txt'].some((name) => contents.pathOf(name))
+    ) {
+      throw new Error(
+        `${model.handler} needs a tokenizer.json, or a BERT vocab.txt. Add it with --extra-files.`,
+      );
+    }
+  }
   if (model.modelName.includes('__')) {
     console.error(
       `warning: the worker takes a model with "__" in its name for a workflow's node, and will not stream from it`,

@@ -1,5 +1,6 @@
 import type { InferenceRequest } from '../../protocol/messages.js';
 import type { Settings } from '../archive/settings.js';
+import { parseJson } from '../bodies/json-read.js';
 import { TooLargeError, UnsupportedValueError } from '../bodies/limits.js';
 import {
   acceptsMsgpack,
@@ -40,6 +41,7 @@ export class Exchange implements Slot {
   private unsentBytes = 0;
   private reservedBytes = 0;
   private isStream = false;
+  private halfCharacter = '';
 
   constructor(
     readonly request: InferenceRequest,
@@ -63,7 +65,14 @@ export class Exchange implements Slot {
 
   chunk(value: unknown): void {
     this.isStream = true;
-    if (value !== undefined) this.add(value, 'json-line');
+    if (typeof value !== 'string') {
+      if (value !== undefined) this.add(value, 'json-line');
+      return;
+    }
+    // Half of a surrogate pair cannot be UTF-8, so it waits for the other half.
+    const text = this.halfCharacter + value;
+    this.halfCharacter = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
+    this.add(text.slice(0, text.length - this.halfCharacter.length), 'json-line');
   }
 
   end(): void {
@@ -76,10 +85,15 @@ export class Exchange implements Slot {
     this.failure = failure;
   }
 
-  /** Counts a chunk that is being gathered elsewhere against the size limit. False if it failed. */
-  reserve(chunk: unknown): boolean {
-    this.reservedBytes += this.encode(chunk, 'json-line', this.reservedBytes)?.bytes ?? 0;
-    return this.open;
+  /**
+   * For a chunk that is gathered elsewhere: counts it against the size limit, and gives a copy that
+   * its generator cannot change any more. Undefined if that failed the request.
+   */
+  reserve(chunk: unknown): unknown {
+    const encoded = this.encode(chunk, 'json-line', this.reservedBytes);
+    this.reservedBytes += encoded?.bytes ?? 0;
+    if (!encoded || typeof chunk === 'string') return encoded?.body;
+    return typeof encoded.body === 'string' ? parseJson(encoded.body) : Buffer.from(encoded.body);
   }
 
   /** The client has left, or has been failed with its batch. */
@@ -143,7 +157,11 @@ export class Exchange implements Slot {
       if (error instanceof UnsupportedValueError)
         console.error(`Cannot serialise ${error.message}`);
       else logThrown('Cannot serialise the result:', error);
-      this.fail({ ...UNSUPPORTED_OUTPUT, wholeBatch: format !== 'json-line' });
+      // MessagePack is the client's choice, and a chunk comes too late, to fail the others.
+      this.fail({
+        ...UNSUPPORTED_OUTPUT,
+        wholeBatch: format === 'json' || format === 'compact-json',
+      });
       return undefined;
     }
   }

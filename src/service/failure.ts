@@ -59,7 +59,11 @@ export function errorBodyOf({ code, message }: Failure): object {
 }
 
 function isOutOfMemory(thrown: unknown): boolean {
-  return OUT_OF_MEMORY.test(messageOf(thrown).slice(0, MAX_MESSAGE_LENGTH));
+  // A parser quotes the text that it refuses.
+  return (
+    !(thrown instanceof SyntaxError) &&
+    OUT_OF_MEMORY.test(messageOf(thrown).slice(0, MAX_MESSAGE_LENGTH))
+  );
 }
 
 function framesOf({ stack }: Error): string {

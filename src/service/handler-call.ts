@@ -50,9 +50,14 @@ export class HandlerCall implements Origin {
       stoppingCriteria: idle.stoppingCriteria,
       enveloped: model.envelope !== undefined,
       sendChunks: (chunks, message, code) => {
-        for (const [idx, chunk] of chunks) {
-          const slot = this.slots[idx];
-          if (!slot) throw new RangeError(`There is no request at index ${idx} to send a chunk to`);
+        for (const { idx, id, chunk } of chunks) {
+          // The id decides: code left over from a failed batch must not reach this one's clients.
+          const slot =
+            this.slots[idx]?.id === id
+              ? this.slots[idx]
+              : this.slots.find((other) => other.id === id);
+          if (!slot)
+            throw new RangeError(`The request ${String(id)} is not in the batch being handled`);
           deliverChunk(slot, code === 200 ? chunk : new PredictionException(message, code), this);
         }
         return flush(message);
@@ -68,27 +73,29 @@ export class HandlerCall implements Origin {
     return failureOf(thrown, this.model.settings.errorDetail);
   }
 
+  /** @throws if it was asked to explain and never looked at that header, so that its output is predictions */
+  checkKind(): void {
+    if (this.kind === 'explain' && !this.slots.some(({ processor }) => processor.sawExplain))
+      throw cannotExplain();
+  }
+
   /** Never rejects. */
   run(): Promise<void> {
     return this.inScope(async () => {
       try {
         const data = this.items.map((item) => item.data);
-        const results = await this.model.entryPoint.handle(
-          data,
-          this.model.context.forBatch(this.state),
-        );
+        const results = await new Promise((resolve, reject) => {
+          this.state.abort = reject;
+          Promise.resolve(
+            this.model.entryPoint.handle(data, this.model.context.forBatch(this.state)),
+          ).then(resolve, reject);
+        });
         if (isStream(results)) {
           this.sources.push(new Source(results, this.slots, true, this));
           return;
         }
-        checkResults(results, data.length);
-        // A handler that never looked at the header has answered with predictions.
-        if (
-          this.kind === 'explain' &&
-          !results.some(isStream) &&
-          !this.slots.some(({ processor }) => processor.sawExplain)
-        )
-          throw cannotExplain();
+        checkResults(results, this.slots.length);
+        if (!results.some(isStream)) this.checkKind();
         this.slots.forEach((slot, idx) => this.settle(slot, results[idx], idx));
       } catch (thrown) {
         const failure = this.failureOf(thrown);
@@ -104,12 +111,13 @@ export class HandlerCall implements Origin {
         this.sources.push(new Source(result, [slot], false, this));
         return;
       }
-      const stop: unknown = this.state.stoppingCriteria?.[idx]?.(result as never);
+      const criterion = this.state.stoppingCriteria?.[idx] ?? this.items[idx]?.criterion;
+      const stop: unknown = criterion?.(result as never);
       if (stop instanceof Promise) throw new TypeError('A stopping criterion must not be async');
       if (stop === undefined || stop === null) return slot.result(result);
       slot.chunk(result);
       if (stop) slot.end();
-      else this.unfinished.push({ data: {}, slot });
+      else this.unfinished.push({ data: {}, slot, criterion });
     } catch (thrown) {
       slot.fail(this.failureOf(thrown));
     }

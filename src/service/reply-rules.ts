@@ -14,19 +14,26 @@
 
 import type { InferenceRequest, InferenceResponse, Reply } from '../../protocol/messages.js';
 import type { Settings } from '../archive/settings.js';
+import type { Context } from '../handler/context.js';
 import type { Exchange } from './exchange.js';
 import { errorBodyOf, type Failure } from './failure.js';
 import { STREAM_HEADER } from './response-head.js';
 
-export type Caller = 'rest' | 'grpc' | 'workflow';
+/** `grpc-sequence` may be `StreamPredictions2`, for which a frame's code stops the model for good. */
+export type Caller = 'rest' | 'grpc' | 'grpc-sequence' | 'workflow';
 export type Mode = 'default' | 'continuous' | 'async';
 export type Frame = Reply<Uint8Array | string>;
 type Response = InferenceResponse<Uint8Array | string>;
 
-export function callerOf(modelName: string, { headers }: InferenceRequest): Caller {
-  if (modelName.includes('__')) return 'workflow';
+export function callerOf(context: Context, { headers }: InferenceRequest): Caller {
+  if (context.modelName.includes('__')) return 'workflow';
   // An HTTP/1.0 client need not send Host, but the frontend adds `explain` to its request.
-  return (headers.get('Host') ?? headers.get('explain')) === undefined ? 'grpc' : 'rest';
+  if ((headers.get('Host') ?? headers.get('explain')) !== undefined) return 'rest';
+  return headers.get(context.headerKeySequenceId) ? 'grpc-sequence' : 'grpc';
+}
+
+export function isGrpc(caller: Caller): boolean {
+  return caller === 'grpc' || caller === 'grpc-sequence';
 }
 
 /** Makes the frames that answer one predict message. */
@@ -47,7 +54,9 @@ export class BatchReplies {
   nextFrame(chunkMessage = 'Intermediate Prediction success'): Frame | undefined {
     if (this.finished) return undefined;
     const waiting = this.batch.filter((exchange) => !exchange.answered);
-    const failure = this.isFirstFrame && this.mode !== 'async' ? frameFailure(waiting) : undefined;
+    const hasCode =
+      this.mode !== 'async' && !waiting.some(({ caller }) => caller === 'grpc-sequence');
+    const failure = this.isFirstFrame && hasCode ? frameFailure(waiting) : undefined;
     if (failure && !waiting.some((exchange) => exchange.started))
       return this.failAll(waiting, failure);
 
@@ -91,16 +100,18 @@ export class BatchReplies {
       // Only a reply makes the frontend look whether the client is still there.
       if (exchange.started) return true;
       if (exchange.open) return !failurePending && this.hasChunk(exchange);
-      return exchange.caller === 'rest' || !failureFor(exchange);
+      return !failurePending || exchange.caller === 'rest' || !failureFor(exchange);
     });
   }
 
-  private hasChunk({ caller, hasUnsent, head, started }: Exchange): boolean {
+  private hasChunk({ caller, kind, hasUnsent, head, started }: Exchange): boolean {
+    // Each reply to a describe request would be an HTTP response of its own.
+    if (kind === 'describe') return false;
     // An error status beside `true` resets the connection, so such a stream is joined.
     if (!hasUnsent || (!started && head && head.status >= 400)) return false;
     return (
       caller === 'rest' ||
-      (caller === 'grpc' && this.settings.grpcStreaming && this.mode !== 'continuous')
+      (isGrpc(caller) && this.settings.grpcStreaming && this.mode !== 'continuous')
     );
   }
 
@@ -145,7 +156,7 @@ export class BatchReplies {
         });
       }
     }
-    if (open || started || exchange.caller === 'grpc')
+    if (open || started || isGrpc(exchange.caller))
       response.headers.push([STREAM_HEADER, String(open)]);
     exchange.started ||= open;
     exchange.answered = !open;

@@ -12,6 +12,8 @@ import { Unfinished, type Admitted } from './unfinished.js';
 /** A handler sees one kind per call. Predictions go last, since they may stream for long. */
 const KINDS: readonly RequestKind[] = ['describe', 'explain', 'predict'];
 
+const GRACE_MS = 2000;
+
 /** Turns predict messages into reply frames, for one loaded model. */
 export class Service {
   private readonly decodesBodies = (process.env.TS_DECODE_INPUT_REQUEST ?? 'true') === 'true';
@@ -26,6 +28,15 @@ export class Service {
   /** The requests that the running code works for. */
   get currentRequestIds(): readonly string[] | undefined {
     return this.model.scope.current()?.requestIds ?? undefined;
+  }
+
+  /**
+   * An exception escaped from a callback. The call that was waiting for that callback would wait for
+   * ever, and the worker with it; so it is failed, unless it ends by itself soon.
+   */
+  onUncaught(thrown: unknown): void {
+    const abort = this.model.scope.current()?.abort;
+    if (abort) setTimeout(abort, GRACE_MS, thrown).unref();
   }
 
   /** Resolves once the message is answered. Only in async mode may calls overlap. */
@@ -73,7 +84,7 @@ export class Service {
 
   private exchangeFor(request: InferenceRequest): Exchange {
     const { context, settings } = this.model;
-    return new Exchange(request, callerOf(context.modelName, request), settings);
+    return new Exchange(request, callerOf(context, request), settings);
   }
 
   private admit(exchange: Exchange): Item[] {

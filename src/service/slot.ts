@@ -1,3 +1,4 @@
+import type { StoppingCriterion } from '../handler/batch-state.js';
 import type { RequestProcessor } from '../handler/request-processor.js';
 import type { Failure } from './failure.js';
 
@@ -20,5 +21,7 @@ export interface Slot {
 /** One entry of the handler's `data`. */
 export interface Item {
   data: unknown;
+  /** For a repeated entry, the criterion that asked for it. */
+  criterion?: StoppingCriterion;
   slot: Slot;
 }

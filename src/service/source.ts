@@ -8,6 +8,7 @@ import type { Slot } from './slot.js';
 export interface Origin {
   inScope<Result>(work: () => Result): Result;
   failureOf(thrown: unknown): Failure;
+  checkKind(): void;
 }
 
 /** A generator from the handler, and the slots that it feeds. */
@@ -35,7 +36,16 @@ export class Source {
       try {
         const { done = false, value } = await this.iterator.next();
         this.done = done;
-        if (value !== undefined) this.deliver(value);
+        this.origin.checkKind();
+        // What a request's generator returns without having yielded is a plain result.
+        if (
+          done &&
+          !this.yieldsRows &&
+          value !== undefined &&
+          !(value instanceof PredictionException)
+        )
+          this.slots[0]?.result(value);
+        else if (value !== undefined) this.deliver(value);
         if (done) for (const slot of this.slots) slot.end();
       } catch (thrown) {
         const failure = this.origin.failureOf(thrown);

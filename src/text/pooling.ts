@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { readJsonObject } from '../bodies/json-file.js';
 import { toFloat32, type Tensor } from '../bodies/tensor.js';
 import type { Context } from '../handler/context.js';
+import { expects } from '../handler/expects.js';
 import { handlerSetting } from '../handler/handler-settings.js';
 
 /** Each mode, and its switch in a sentence-transformers pooling config. */
@@ -17,8 +18,8 @@ export type Pooling = keyof typeof MODES;
 /** `handler.pooling`, else what the model's `1_Pooling/config.json` says, else the mean. */
 export function poolingOf(context: Context): Pooling {
   const names = Object.keys(MODES) as Pooling[];
-  const isMode = (value: unknown): value is Pooling => names.includes(value as Pooling);
-  const chosen = handlerSetting(context, 'pooling', `one of ${names.join(', ')}`, isMode);
+
+  const chosen = handlerSetting(context, 'pooling', expects.oneOf(...names));
   if (chosen) return chosen;
 
   const config = readJsonObject(join(context.modelDir, '1_Pooling/config.json'));

@@ -1,53 +1,88 @@
 import { parseJson } from '../bodies/json-read.js';
 import { isRecord } from '../bodies/record.js';
 import { decodeText } from '../bodies/text.js';
-import { PredictionException } from '../handler/errors.js';
+import { invalidInput } from '../handler/errors.js';
 import { payloadOf } from '../handler/payload.js';
 
-/** Each text costs a pass through the model, during which the worker answers no one else. */
-const MAX_TEXTS = 2048;
+/** Each input costs a pass through the model, during which the worker answers no one else. */
+const MAX_INPUTS = 2048;
+const USAGE = 'send plain text, or JSON as {"inputs": "text"} or {"inputs": ["text"]}';
 
 export interface TextRequest {
-  texts: string[];
+  inputs: unknown[];
   /** Whether the client sent a list, and so expects one back. */
   isList: boolean;
+  parameters: Record<string, unknown>;
+}
+
+export interface TextFormat {
+  /** The fields of an input that is an object. Such an input may come without `inputs` around it. */
+  fields?: readonly string[];
+  /** For answers that point into the text. Otherwise a file's CRLF becomes LF. */
+  keepsLineEnds?: boolean;
 }
 
 /**
- * Reads plain text, or `{"inputs": ...}` with one text or a list, whatever the content type.
- * A file's byte-order mark and final line break are not part of its text.
+ * Reads plain text, or `{"inputs": ..., "parameters": {...}}` with one input or a list, whatever the
+ * content type. A file's byte-order mark and final line break are not part of its text.
  *
  * @throws PredictionException with 400
  */
-export function readTexts(input: unknown): TextRequest {
+export function readTextRequest(
+  input: unknown,
+  { fields = [], keepsLineEnds }: TextFormat = {},
+): TextRequest {
   let body = payloadOf(input);
-  if (body instanceof Uint8Array) body = decodeText(body) ?? invalid('the body is not UTF-8 text');
-  if (typeof body === 'string') body = asInputsObject(body) ?? body.replace(/\r?\n$/, '');
+  if (body instanceof Uint8Array)
+    body = decodeText(body) ?? invalidInput('the body is not UTF-8 text');
+  if (typeof body === 'string') {
+    const text = body.replace(/\r?\n$/, '');
+    body =
+      asRequestObject(text, ['inputs', ...fields]) ??
+      (keepsLineEnds ? text : text.replaceAll('\r\n', '\n'));
+  }
 
-  const inputs = isRecord(body) ? body.inputs : body;
-  const items: unknown[] = Array.isArray(inputs) ? inputs : [inputs];
-  if (items.length > MAX_TEXTS) invalid(`there are more than ${MAX_TEXTS} texts`);
-  if (items.length === 0) invalid('the list of texts is empty');
-  const texts = items.map((item) => {
-    const text = item instanceof Uint8Array ? decodeText(item) : item;
-    if (typeof text !== 'string')
-      return invalid('send plain text, or JSON as {"inputs": "text"} or {"inputs": ["text"]}');
-    return /\S/.test(text) ? text : invalid('the text is empty');
-  });
-  return { texts, isList: Array.isArray(inputs) };
+  const { inputs, parameters, ...others } = isRecord(body)
+    ? body
+    : { inputs: body, parameters: undefined };
+  if (!isRecord(parameters ?? {})) invalidInput('"parameters" must be an object');
+  const entries = Object.entries(others);
+  const isField = ([name]: [string, unknown]): boolean =>
+    inputs === undefined && fields.includes(name);
+  const content =
+    inputs ??
+    (entries.some(isField) ? Object.fromEntries(entries.filter(isField)) : invalidInput(USAGE));
+
+  const items: unknown[] = Array.isArray(content) ? content : [content];
+  if (items.length > MAX_INPUTS) invalidInput(`there are more than ${MAX_INPUTS} inputs`);
+  if (items.length === 0) invalidInput('the list of inputs is empty');
+  // What stands beside `inputs`, such as `stream`, is a parameter too, so that nothing is ignored.
+  const beside = Object.fromEntries(entries.filter((entry) => !isField(entry)));
+  return {
+    inputs: items,
+    isList: Array.isArray(content),
+    parameters: { ...beside, ...(parameters as object) },
+  };
 }
 
-/** Text that merely looks like JSON is still text, unless it is this very shape. */
-function asInputsObject(text: string): unknown {
+/** @throws PredictionException with 400, unless the value is text that is not blank */
+export function textOf(value: unknown, name = 'text'): string {
+  const text = value instanceof Uint8Array ? decodeText(value) : value;
+  if (typeof text !== 'string')
+    return invalidInput(name === 'text' ? USAGE : `"${name}" must be text`);
+  return /\S/.test(text) ? text : invalidInput(`the ${name} is empty`);
+}
+
+/** Text that merely looks like JSON is still text, unless it has one of these keys. */
+function asRequestObject(text: string, keys: string[]): unknown {
   if (!/^\s*\{/.test(text)) return undefined;
   try {
     const json = parseJson(text);
-    return isRecord(json) && 'inputs' in json ? json : undefined;
+    return isRecord(json) && keys.some((key) => key in json) ? json : undefined;
   } catch {
-    return /^\s*\{\s*"inputs"\s*:/.test(text) ? invalid('the body is not valid JSON') : undefined;
+    const firstKey = /^\s*\{\s*"(\w+)"\s*:/.exec(text)?.[1] ?? '';
+    return [...keys, 'parameters'].includes(firstKey)
+      ? invalidInput('the body is not valid JSON')
+      : undefined;
   }
-}
-
-function invalid(reason: string): never {
-  throw new PredictionException(`Invalid input: ${reason}`, 400);
 }

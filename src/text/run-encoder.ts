@@ -5,6 +5,9 @@ import type { Encoding } from './tokenizer.js';
 
 /** On an accelerator, padding is cheap and runs are dear. */
 const GPU_RUN_COST = 2048;
+/** These bound a run's memory. An output can be as wide as the vocabulary. */
+const MAX_TOKENS_PER_RUN = 8192;
+const MAX_OUTPUT_VALUES = 2 ** 25;
 
 const TOKEN_VALUES = new Map<
   string,
@@ -16,44 +19,53 @@ const TOKEN_VALUES = new Map<
   ['position_ids', (_, position) => position],
 ]);
 
-export interface EncoderRun<Result> {
-  padId: number;
-  outputNames?: readonly string[];
-  /** Makes one text's result from its rows of the outputs, which may include padding. */
-  reduce: (outputs: Tensors, encoding: Encoding) => Result;
+export interface EncoderItem<Result> {
+  encoding: Encoding;
+  reduce: (outputs: Tensors) => Result;
 }
 
 /** Runs texts through a transformer encoder, grouped by length. Results are in the order given. */
 export async function runEncoder<Result>(
   model: OnnxModel,
-  encodings: readonly Encoding[],
-  { padId, outputNames, reduce }: EncoderRun<Result>,
+  items: readonly EncoderItem<Result>[],
+  padId: number,
+  outputNames: readonly string[],
 ): Promise<Result[]> {
   const fixedLength = model.inputs[0]?.dims[1];
-  const lengths = encodings.map(({ ids }) => ids.length);
+  const lengths = items.map(({ encoding }) => encoding.ids.length);
   // Without a mask the model would read the padding, so only equal lengths may share a run.
   const canPad = model.inputs.some(({ name }) => name === 'attention_mask');
   const runCost = !canPad ? 1e-9 : model.provider === 'cpu' ? undefined : GPU_RUN_COST;
+  const width = Number(model.outputs.find(({ name }) => name === outputNames[0])?.dims[2]) || 1;
+  const maxTokens = Math.min(MAX_TOKENS_PER_RUN, MAX_OUTPUT_VALUES / width);
 
-  const results = new Array<Result>(encodings.length);
-  for (const run of splitByLength(lengths, runCost)) {
-    const members = run.flatMap((index) => encodings[index] ?? []);
-    const longest = members.at(-1)?.ids.length ?? 0;
+  const results = new Array<Result>(items.length);
+  for (const run of splitByLength(lengths, maxTokens, runCost)) {
+    const members = run.flatMap((index) => items[index] ?? []);
+    const longest = members.at(-1)?.encoding.ids.length ?? 0;
     const length = typeof fixedLength === 'number' ? fixedLength : longest;
     if (longest > length)
       throw new Error(`The model takes exactly ${length} tokens; set handler.maxLength to that`);
 
-    const items = members.map((encoding) =>
-      Object.fromEntries(
-        model.inputs.map((input) => [input.name, feedFor(input, encoding, length, padId)]),
-      ),
+    const outputs = await model.runBatch(
+      members.map(({ encoding }) => feedsFor(model, encoding, length, padId)),
+      outputNames,
     );
-    const outputs = await model.runBatch(items, outputNames);
-    run.forEach(
-      (index, row) => (results[index] = reduce(outputs[row] as Tensors, members[row] as Encoding)),
-    );
+    members.forEach(({ reduce }, row) => (results[run[row] ?? 0] = reduce(outputs[row] ?? {})));
   }
   return results;
+}
+
+/** One text as an item for `runBatch`, padded on the right. */
+export function feedsFor(
+  model: OnnxModel,
+  encoding: Encoding,
+  length: number,
+  padId: number,
+): Tensors {
+  return Object.fromEntries(
+    model.inputs.map((input) => [input.name, feedFor(input, encoding, length, padId)]),
+  );
 }
 
 function feedFor(

@@ -1,7 +1,5 @@
 /** What starting one more run costs, in tokens. Measured on a MiniLM encoder on a CPU. */
 const RUN_COST = 16;
-/** Bounds a run's memory. Beyond this, a longer run is no faster per token. */
-const MAX_TOKENS_PER_RUN = 8192;
 
 /**
  * Groups sequences into runs. A run is padded to its longest member, so one paragraph among
@@ -9,7 +7,11 @@ const MAX_TOKENS_PER_RUN = 8192;
  *
  * @returns The indexes of each run's members, shortest first.
  */
-export function splitByLength(lengths: readonly number[], runCost = RUN_COST): number[][] {
+export function splitByLength(
+  lengths: readonly number[],
+  maxTokens = Infinity,
+  runCost = RUN_COST,
+): number[][] {
   const sorted = lengths
     .map((length, index) => ({ length, index }))
     .sort((a, b) => a.length - b.length);
@@ -18,7 +20,7 @@ export function splitByLength(lengths: readonly number[], runCost = RUN_COST): n
   const best = [{ cost: 0, start: 0 }];
   for (const [last, { length }] of sorted.entries()) {
     let choice = { cost: Infinity, start: last };
-    const mostMembers = Math.max(1, Math.floor(MAX_TOKENS_PER_RUN / length));
+    const mostMembers = Math.max(1, Math.floor(maxTokens / length));
     for (let start = last; start >= 0 && last - start < mostMembers; start--) {
       const cost = (best[start]?.cost ?? 0) + runCost + (last - start + 1) * length;
       if (cost < choice.cost) choice = { cost, start };

@@ -1,102 +1,147 @@
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import type { Tokenizer as NativeTokenizer } from 'tokenizers';
-import { isFile } from '../archive/handler-name.js';
-import { readJsonObject } from '../bodies/json-file.js';
-import type { Context } from '../handler/context.js';
-import { messageOf } from '../handler/errors.js';
-import { countSetting } from '../handler/handler-settings.js';
 
 /** Far more than a token takes in any ordinary text. */
 const CHARACTERS_PER_TOKEN = 16;
+/** What Transformers takes the space from when it cleans up decoded text, in its order. */
+const CLEAN_UPS = [' .', ' ?', ' !', ' ,', " ' ", " n't", " 'm", " 's", " 've", " 're"];
 
+/** A text's own tokens, without the special ones that the model wants around them. */
+export interface Tokens {
+  ids: number[];
+  /** Where each lies in the text. As in Python, these count code points, not UTF-16 units. */
+  offsets(): [start: number, end: number][];
+  wordIds(): (number | null | undefined)[];
+}
+
+/** One input of a model. */
 export interface Encoding {
   ids: number[];
   typeIds: number[];
-  /** Whether the text was longer than the model takes. */
+  /** For each text in it, the position of its first token, and how many of its tokens there are. */
+  parts: { start: number; length: number }[];
+  /** Whether text was cut off to make it fit. */
   truncated: boolean;
 }
 
-/** A Hugging Face tokenizer that truncates to the model's length and never pads. */
-export class Tokenizer {
-  readonly #native: NativeTokenizer;
+/** A special token, or the place of a text. */
+export type Layout = readonly ({ typeId: number } & ({ id: number } | { part: number }))[];
 
-  /** @internal */
-  constructor(
-    native: NativeTokenizer,
-    /** In tokens, the special ones included. */
-    readonly maxLength: number,
-    readonly padId: number,
-  ) {
-    native.disablePadding();
-    native.setTruncation(maxLength);
-    this.#native = native;
-  }
-
-  /** Works on another thread, so texts that are encoded together run in parallel. */
-  async encode(text: string): Promise<Encoding> {
-    // The library tokenizes all of a text before it truncates: seconds, for some megabytes. So it
-    // is given a prefix, and a longer one until the cut falls well beyond the tokens that are kept.
-    for (let length = this.maxLength * CHARACTERS_PER_TOKEN; ; length *= 4) {
-      const encoding = await this.#native.encode(text.slice(0, length));
-      const windowsCut = encoding.getOverflowing().length;
-      if (length >= text.length || windowsCut > 1) {
-        return {
-          ids: encoding.getIds(),
-          typeIds: encoding.getTypeIds(),
-          truncated: windowsCut > 0,
-        };
-      }
-    }
-  }
+export interface TokenizerFacts {
+  /** In tokens, the special ones included. */
+  maxLength: number;
+  padId: number;
+  /** Undefined where the tokenizer has no such token. */
+  maskId: number | undefined;
+  unknownId: number | undefined;
+  /** Whether a token that continues a word is marked as such, as in WordPiece. */
+  marksSubwords: boolean;
+  cleansUp: boolean;
 }
 
 /**
- * Loads the model directory's `tokenizer.json`. Its length limit is `handler.maxLength`, else that
- * of the sentence-transformers config, else the tokenizer's own; never more than the model takes.
+ * A Hugging Face tokenizer. It works on other threads, so texts are tokenized in parallel.
+ * Truncating is done here: the library's own aborts the process when a pair leaves it too little room.
  */
-export function loadTokenizer(context: Context): Tokenizer {
-  const { modelDir } = context;
-  const path = join(modelDir, 'tokenizer.json');
-  if (!isFile(path)) {
-    throw new Error(
-      `A text model needs its tokenizer.json, and ${modelDir} has none. Add it with --extra-files.`,
-    );
-  }
-  const library = createRequire(import.meta.url)('tokenizers') as {
-    Tokenizer: typeof NativeTokenizer;
-  };
-  let native: NativeTokenizer;
-  try {
-    native = library.Tokenizer.fromFile(path);
-  } catch (cause) {
-    throw new Error(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
+export class Tokenizer {
+  readonly #native: NativeTokenizer;
+  readonly #layouts: readonly [single: Layout, pair: Layout];
+  readonly facts: TokenizerFacts;
+
+  /** @internal */
+  constructor(native: NativeTokenizer, layouts: readonly [Layout, Layout], facts: TokenizerFacts) {
+    this.#native = native;
+    this.#layouts = layouts;
+    this.facts = facts;
   }
 
-  const config = readJsonObject(join(modelDir, 'config.json'));
-  const padId = typeof config.pad_token_id === 'number' ? config.pad_token_id : 0;
-  return new Tokenizer(native, maxLengthOf(context, config, padId), padId);
+  /** Gives all the tokens if there are at most `needed`, and otherwise more than `needed` of them. */
+  async tokenize(text: string, needed = this.facts.maxLength): Promise<Tokens> {
+    // Megabytes take seconds. So it is given a prefix, until the cut falls well beyond what is needed.
+    for (let length = needed * CHARACTERS_PER_TOKEN; ; length *= 4) {
+      const encoding = await this.#native.encode(text.slice(0, length), null, {
+        addSpecialTokens: false,
+      });
+      if (length < text.length && encoding.getLength() <= 2 * needed) continue;
+      return {
+        ids: encoding.getIds(),
+        offsets: () => encoding.getOffsets() as [number, number][],
+        wordIds: () => encoding.getWordIds(),
+      };
+    }
+  }
+
+  /** How many tokens of `count` texts fit in one input. */
+  roomFor(count: 1 | 2, maxLength = this.facts.maxLength): number {
+    return maxLength - this.#layouts[count === 1 ? 0 : 1].filter((entry) => 'id' in entry).length;
+  }
+
+  /** Puts the special tokens around one text or a pair, cutting the longer first if they do not fit. */
+  assemble(first: readonly number[], second?: readonly number[]): Encoding {
+    const room = this.roomFor(second ? 2 : 1);
+    const texts = second ? [first, second] : [first];
+    const share =
+      (second?.length ?? 0) >= first.length ? Math.floor(room / 2) : Math.ceil(room / 2);
+    const firstLength = Math.min(
+      first.length,
+      second ? Math.max(share, room - second.length) : room,
+    );
+    const kept = [first.slice(0, firstLength), second?.slice(0, room - firstLength) ?? []];
+
+    const encoding: Encoding = {
+      ids: [],
+      typeIds: [],
+      parts: [],
+      truncated: texts.flat().length > room,
+    };
+    for (const entry of this.#layouts[second ? 1 : 0]) {
+      const ids = 'id' in entry ? [entry.id] : (kept[entry.part] ?? []);
+      if ('part' in entry)
+        encoding.parts[entry.part] = { start: encoding.ids.length, length: ids.length };
+      for (const id of ids) {
+        encoding.ids.push(id);
+        encoding.typeIds.push(entry.typeId);
+      }
+    }
+    return encoding;
+  }
+
+  async encode(text: string, pair?: string): Promise<Encoding> {
+    const [first, second] = await Promise.all([
+      this.tokenize(text),
+      pair === undefined ? undefined : this.tokenize(pair),
+    ]);
+    return this.assemble(first.ids, second?.ids);
+  }
+
+  async decode(
+    ids: readonly number[],
+    { skipSpecial = true, cleanUp = this.facts.cleansUp } = {},
+  ): Promise<string> {
+    const text = await this.#native.decode([...ids], skipSpecial);
+    return cleanUp ? cleanedUp(text) : text;
+  }
+
+  tokenOf(id: number): string {
+    return this.#native.idToToken(id) ?? '';
+  }
+
+  idOf(token: string): number | undefined {
+    return this.#native.tokenToId(token) ?? undefined;
+  }
+
+  /** The text that these tokens spell. */
+  join(tokens: string[]): string {
+    return this.#native.getDecoder()?.decode(tokens) ?? tokens.join(' ');
+  }
 }
 
-function maxLengthOf(context: Context, config: Record<string, unknown>, padId: number): number {
-  // A tokenizer with no limit states an absurd one.
-  const sane = (value: unknown): number | undefined =>
-    typeof value === 'number' && value > 0 && value < 1e9 ? value : undefined;
-  const stated = (file: string, key: string): number | undefined =>
-    sane(readJsonObject(join(context.modelDir, file))[key]);
+export function cleanedUp(text: string): string {
+  return CLEAN_UPS.reduce((result, spaced) => result.replaceAll(spaced, spaced.trim()), text);
+}
 
-  // The RoBERTa family numbers its positions from after the padding id.
-  const reserved = /roberta|camembert|mpnet/.test(String(config.model_type)) ? padId + 1 : 0;
-  const positions = sane(Number(config.max_position_embeddings) - reserved);
-  const chosen = countSetting(context, 'maxLength');
-  // With no room beside the special tokens, the library aborts the process.
-  if (chosen !== undefined && (chosen < 4 || chosen > (positions ?? Infinity))) {
-    throw new Error(
-      `handler.maxLength must be from 4 to ${positions ?? "the model's length"}, not ${chosen}`,
-    );
-  }
-  const preferred =
-    stated('sentence_bert_config.json', 'max_seq_length') ??
-    stated('tokenizer_config.json', 'model_max_length');
-  return chosen ?? Math.min(preferred ?? positions ?? 512, positions ?? Infinity);
+/** Cuts a text by code points, as offsets count them. */
+export function slicerOf(text: string): (start: number, end: number) => string {
+  if (!/[\ud800-\udbff]/.test(text)) return (start, end) => text.slice(start, end);
+  const points = Array.from(text);
+  return (start, end) => points.slice(start, end).join('');
 }

@@ -16,6 +16,8 @@ export interface Frontend {
   shim: Shim;
   usesTokens: boolean;
   hasEnvelope: boolean;
+  /** How many models `--models` named. */
+  requested: number;
 }
 
 interface Description {
@@ -33,6 +35,11 @@ export async function usageWhenReady(frontend: Frontend): Promise<string[]> {
     management.get(path, keys().management?.key);
 
   const { models } = (await poll(() => manage('/models'))) as { models: { modelName: string }[] };
+  if (models.length < frontend.requested) {
+    console.error(
+      `warning: --models named ${frontend.requested}, and ${models.length} registered. The cause is in the log above.`,
+    );
+  }
   const start = performance.now();
   const served: Served[] = [];
   for (const { modelName: name } of models) {

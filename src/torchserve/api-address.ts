@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { json } from 'node:stream/consumers';
 
 const DEFAULTS = {
@@ -42,7 +42,19 @@ export class ApiAddress {
 
   /** By the time the frontend finds a port taken, it has overwritten the running server's keys. */
   async checkFree(): Promise<void> {
-    if (this.socketPath) return;
+    if (this.socketPath) {
+      const probe = connect(this.socketPath);
+      const answers = await once(probe, 'connect').then(
+        () => true,
+        () => false,
+      );
+      probe.destroy();
+      if (answers)
+        throw new Error(
+          `Cannot use the ${this.api} address: a server is listening on ${this.socketPath}`,
+        );
+      return;
+    }
     const port = Number(this.url.port) || (this.isSecure ? 443 : 80);
     const server = createServer();
     try {

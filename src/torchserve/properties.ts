@@ -8,6 +8,8 @@ import { isFile } from '../archive/handler-name.js';
 export interface FrontendConfig {
   /** The file to pass on, when the user named one. */
   file: string | undefined;
+  /** The snapshot that the frontend will restore, if it will. */
+  snapshot: string | undefined;
   get(key: string): string | undefined;
 }
 
@@ -19,7 +21,8 @@ export function readFrontendConfig(
   const file = env.TS_CONFIG_FILE ?? flag;
   if (file !== undefined && !isFile(file))
     throw new Error(`The config file ${file} does not exist`);
-  const source = file ?? (usesSnapshots ? lastSnapshot(env) : undefined) ?? 'config.properties';
+  const snapshot = file === undefined && usesSnapshots ? lastSnapshot(env) : undefined;
+  const source = file ?? snapshot ?? 'config.properties';
   const values = isFile(source) ? parse(readFileSync(source, 'latin1')) : {};
 
   const inFile = (key: string): string | undefined => {
@@ -31,6 +34,7 @@ export function readFrontendConfig(
   const readsEnv = inFile('enable_envvars_config')?.toLowerCase() === 'true';
   return {
     file,
+    snapshot,
     get: (key) => (readsEnv ? env[`TS_${key.toUpperCase()}`] : undefined) ?? inFile(key),
   };
 }

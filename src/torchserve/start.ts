@@ -59,8 +59,12 @@ export async function runFrontend(
   const usesTokens =
     !options.disableTokenAuth &&
     config.get('disable_token_authorization')?.toLowerCase() !== 'true';
+  if (config.snapshot) console.error(snapshotNotice(config.snapshot, options, usesTokens));
+  const requested = config.snapshot
+    ? 0
+    : (options.models?.filter((model) => model.toLowerCase() !== 'all').length ?? 0);
   const hasEnvelope = Boolean(config.get('service_envelope'));
-  usageWhenReady({ inference, management, shim, usesTokens, hasEnvelope }).then(
+  usageWhenReady({ inference, management, shim, usesTokens, hasEnvelope, requested }).then(
     onReady,
     (error: unknown) =>
       console.error(`warning: cannot show how to call the models: ${String(error)}`),
@@ -70,4 +74,13 @@ export async function runFrontend(
   if (usesTokens) rmSync(KEY_FILE, { force: true });
   if (!(stopping as boolean))
     throw new Error(`The frontend stopped with ${signal ?? `code ${code}`}. Its log is above.`);
+}
+
+/** A snapshot outranks the flags, and the frontend does not say so. */
+function snapshotNotice(path: string, options: StartOptions, usesTokens: boolean): string {
+  const effects = [
+    ...(options.models ? ['; its models replace --models'] : []),
+    ...(usesTokens || options.disableTokenAuth ? [] : ['; it turns token authorization off']),
+  ];
+  return `${effects.length > 0 ? 'warning: ' : ''}The frontend restores the snapshot ${path}${effects.join('')}. Use --ncs to start without it.`;
 }

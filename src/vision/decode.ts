@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import type sharpLibrary from 'sharp';
-import { roundHalfEven } from '../bodies/round.js';
-import { enlarge } from './enlarge.js';
+import { planGeometry, type Size } from './geometry.js';
 import type { ImageInput } from './image-input.js';
+import { resample } from './resample.js';
 
 /** Where Pillow, and so the Python worker, refuses an image. */
 const MAX_PIXELS = 178_956_970;
@@ -17,34 +17,38 @@ function sharp(): typeof sharpLibrary {
   return library;
 }
 
-/** Decodes, scales and crops as torchvision's Resize and CenterCrop do. Gives interleaved 8-bit pixels. */
-export async function decodePixels(bytes: Uint8Array, input: ImageInput): Promise<Uint8Array> {
-  const { width, height, channels, zoom } = input;
+export interface Pixels extends Size {
+  /** Interleaved, 8 bits each. */
+  values: Uint8Array | Uint8ClampedArray;
+  /** The picture's size before it was scaled. */
+  source: Size;
+}
+
+export async function decodePixels(
+  bytes: Uint8Array,
+  { channels, steps, limitPixels }: ImageInput,
+): Promise<Pixels> {
   const image = sharp()(bytes, {
     autoOrient: true,
     failOn: 'truncated',
-    limitInputPixels: input.limitPixels && MAX_PIXELS,
+    limitInputPixels: limitPixels && MAX_PIXELS,
   })
     .removeAlpha()
     .toColourspace(channels === 1 ? 'b-w' : 'srgb')
     .raw({ depth: 'uchar' });
   const source = (await image.metadata()).autoOrient;
-  const scale = Math.max(
-    Math.round(width * zoom) / source.width,
-    Math.round(height * zoom) / source.height,
-  );
-  const side = (length: number): number => Math.floor(length * scale + 1e-6);
-  const scaled = { width: side(source.width), height: side(source.height) };
-  const region = {
-    left: roundHalfEven((scaled.width - width) / 2),
-    top: roundHalfEven((scaled.height - height) / 2),
-    width,
-    height,
-  };
-  if (scale > 1) return enlarge(await image.toBuffer(), channels, source, scaled, region);
-  // The library's defaults are sharper than Pillow's bilinear filter, by up to a fifth of the range.
-  return image
-    .resize({ ...scaled, fit: 'fill', kernel: 'linear', fastShrinkOnLoad: false })
-    .extract(region)
-    .toBuffer();
+  const plan = planGeometry(source, steps.geometry);
+  const { scaled, region } = plan;
+  if (region.left < 0 || region.top < 0)
+    throw new Error(`it is smaller than ${region.width}x${region.height}`);
+
+  const values =
+    scaled.width > source.width || scaled.height > source.height
+      ? resample(await image.toBuffer(), source, plan, steps.filter)
+      : // The library's defaults are sharper than Pillow's filters, by up to a fifth of the range.
+        await image
+          .resize({ ...scaled, fit: 'fill', kernel: steps.filter, fastShrinkOnLoad: false })
+          .extract(region)
+          .toBuffer();
+  return { values, width: region.width, height: region.height, source };
 }

@@ -1,2 +1,2 @@
 export { imageInputOf, type ImageInput } from './image-input.js';
-export { readImage } from './read-image.js';
+export { readImage, type Image } from './read-image.js';

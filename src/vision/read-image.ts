@@ -4,7 +4,13 @@ import { toTensor } from '../bodies/to-tensor.js';
 import { messageOf, PredictionException } from '../handler/errors.js';
 import { payloadOf } from '../handler/payload.js';
 import { decodePixels } from './decode.js';
+import type { Size } from './geometry.js';
 import type { ImageInput } from './image-input.js';
+
+export interface Image extends Tensor {
+  /** The picture's size before it was scaled. */
+  source: Size;
+}
 
 const BASE64_PREFIX = /^\s*(data:[^,]{0,80},)?(?=[\w+/\r\n-]{24})/;
 
@@ -14,22 +20,36 @@ const BASE64_PREFIX = /^\s*(data:[^,]{0,80},)?(?=[\w+/\r\n-]{24})/;
  *
  * @throws PredictionException with 400
  */
-export async function readImage(request: unknown, input: ImageInput): Promise<Tensor> {
-  const { type, channels, height, width } = input;
-  const dims = input.channelsLast ? [height, width, channels] : [channels, height, width];
+export async function readImage(request: unknown, input: ImageInput): Promise<Image> {
   const payload = payloadOf(request);
   try {
-    if (!Array.isArray(payload)) {
-      return { type, dims, data: normalized(await decodePixels(fileOf(payload), input), input) };
-    }
-    const tensor = toTensor(payload, type);
-    if (tensor.dims.join() === dims.join()) return tensor;
-    throw new Error(
-      `as a tensor it must have the shape [${dims.join(', ')}], not [${tensor.dims.join(', ')}]`,
-    );
+    if (Array.isArray(payload)) return fromLists(payload, input);
+    const pixels = await decodePixels(fileOf(payload), input);
+    return {
+      type: input.type,
+      dims: dimsOf(pixels, input),
+      data: normalized(pixels.values, input),
+      source: pixels.source,
+    };
   } catch (error) {
     throw new PredictionException(`Invalid image: ${messageOf(error).trim()}`, 400);
   }
+}
+
+function dimsOf({ height, width }: Size, { channels, channelsLast }: ImageInput): number[] {
+  return channelsLast ? [height, width, channels] : [channels, height, width];
+}
+
+function fromLists(lists: unknown[], input: ImageInput): Image {
+  const tensor = toTensor(lists, input.type);
+  const [height = 1, width = 1] = tensor.dims.slice(input.channelsLast ? 0 : 1);
+  const { crop, stretch } = input.steps.geometry;
+  const source = crop ?? stretch ?? { height, width };
+  const dims = dimsOf(source, input);
+  if (tensor.dims.join() === dims.join()) return { ...tensor, source };
+  throw new Error(
+    `as a tensor it must have the shape [${dims.join(', ')}], not [${tensor.dims.join(', ')}]`,
+  );
 }
 
 function fileOf(payload: unknown): Uint8Array {
@@ -49,8 +69,8 @@ function fileOf(payload: unknown): Uint8Array {
 }
 
 function normalized(
-  pixels: Uint8Array,
-  { type, channels, channelsLast, mean, std }: ImageInput,
+  pixels: Uint8Array | Uint8ClampedArray,
+  { type, channels, channelsLast, steps: { mean, std } }: ImageInput,
 ): Tensor['data'] {
   const data = allocate(type, pixels.length);
   const area = pixels.length / channels;

@@ -27,9 +27,10 @@ export async function runWorker(args: string[]): Promise<never> {
   process.on('unhandledRejection', (reason) =>
     logThrown('A promise was rejected and not handled:', reason),
   );
-  process.on('uncaughtException', (error) =>
-    logThrown('An exception was thrown outside any request:', error),
-  );
+  process.on('uncaughtException', (error) => {
+    logThrown('An exception was thrown in a callback:', error);
+    connection?.service?.onUncaught(error);
+  });
 
   try {
     const definitions = options.metricsConfig

@@ -29,6 +29,6 @@ test('every text is run once, and no other grouping costs less', () =>
     }),
   ));
 
-test('a run holds at most 8,192 tokens', () => {
-  expect(Math.max(...splitByLength(Array(100).fill(512)).map((run) => run.length))).toBe(16);
+test('a run holds no more tokens than it is allowed', () => {
+  expect(Math.max(...splitByLength(Array(100).fill(512), 8192).map((run) => run.length))).toBe(16);
 });

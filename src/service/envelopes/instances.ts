@@ -75,8 +75,7 @@ class InstanceSlot implements Slot {
 
   chunk(value: unknown): void {
     this.chunks ??= [];
-    if (!this.open || value === undefined || !this.exchange.reserve(value)) return;
-    this.chunks.push(value instanceof Uint8Array ? Buffer.from(value) : value);
+    if (this.open && value !== undefined) this.chunks.push(this.exchange.reserve(value));
   }
 
   end(): void {

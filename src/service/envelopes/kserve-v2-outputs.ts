@@ -1,43 +1,17 @@
+import { outputOf, type Output } from '../../bodies/open-inference.js';
 import { isRecord } from '../../bodies/record.js';
-import {
-  isTensor,
-  isTypedArray,
-  toFloat32,
-  vectorOf,
-  type Tensor,
-  type TensorType,
-} from '../../bodies/tensor.js';
+import { isTensor, isTypedArray, toFloat32, vectorOf, type Tensor } from '../../bodies/tensor.js';
 import { flatten } from '../../bodies/to-tensor.js';
 import { withoutBytes } from './envelope.js';
 
-export const DATATYPES = new Map<string, TensorType>([
-  ['BOOL', 'bool'],
-  ['UINT8', 'uint8'],
-  ['UINT16', 'uint16'],
-  ['UINT32', 'uint32'],
-  ['UINT64', 'uint64'],
-  ['INT8', 'int8'],
-  ['INT16', 'int16'],
-  ['INT32', 'int32'],
-  ['INT64', 'int64'],
-  ['FP16', 'float16'],
-  ['FP32', 'float32'],
-  ['FP64', 'float64'],
-  ['BYTES', 'string'],
-]);
-
-interface Output {
-  name: string;
-  datatype: string;
-  shape: readonly number[];
-  /** Flat. */
-  data: unknown;
-}
-
 /** A result is one output under its input's name, or, as an object of tensors, one for each. */
 export function outputsOf(result: unknown, name: string, openInference: boolean): Output[] {
-  const named = isRecord(result) && !isTensor(result) ? Object.entries(result) : [];
-  if (named.length > 0 && named.every((entry): entry is [string, Tensor] => isTensor(entry[1]))) {
+  const named = isRecord(result) ? Object.entries(result) : [];
+  if (
+    isRecord(result) &&
+    !isTensor(result) &&
+    named.every((entry): entry is [string, Tensor] => isTensor(entry[1]))
+  ) {
     return named.map(([key, tensor]) => fromTensor(tensor, key, openInference));
   }
   if (isTensor(result)) return [fromTensor(result, name, openInference)];
@@ -50,13 +24,9 @@ export function outputsOf(result: unknown, name: string, openInference: boolean)
 }
 
 function fromTensor(tensor: Tensor, name: string, openInference: boolean): Output {
-  const { type, dims, data } = tensor;
   // gRPC has no field for half floats.
-  if (type === 'float16' && openInference) {
-    return { name, datatype: 'FP32', shape: dims, data: toFloat32(tensor) };
-  }
-  const [datatype = 'BYTES'] = [...DATATYPES].find(([, known]) => known === type) ?? [];
-  return { name, datatype, shape: dims, data: { type, dims: [data.length], data } };
+  const widens = tensor.type === 'float16' && openInference;
+  return outputOf(widens ? { ...tensor, type: 'float32', data: toFloat32(tensor) } : tensor, name);
 }
 
 function datatypeOf(elements: unknown[]): string {

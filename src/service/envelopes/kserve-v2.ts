@@ -1,17 +1,19 @@
 // The Open Inference Protocol, over REST and gRPC. As with Python, each input tensor is one
 // instance, and its result becomes the output of the same name.
 
+import { DATATYPES } from '../../bodies/open-inference.js';
 import { isRecord } from '../../bodies/record.js';
 import { sizeOf } from '../../bodies/tensor.js';
 import { flatten, toTensor } from '../../bodies/to-tensor.js';
 import { messageOf } from '../../handler/errors.js';
+import { isGrpc } from '../reply-rules.js';
 import { badEnvelope, fromBase64, objectBodyOf, withBytes, type Envelope } from './envelope.js';
-import { DATATYPES, outputsOf } from './kserve-v2-outputs.js';
+import { outputsOf } from './kserve-v2-outputs.js';
 
 const MAX_DIMENSIONS = 64;
 
 export const kserveV2: Envelope = (data, exchange, context) => {
-  const overGrpc = exchange.caller === 'grpc';
+  const overGrpc = isGrpc(exchange.caller);
   let id = exchange.id;
   // For Open Inference gRPC the frontend parses the reply, and dies unless it has all of these.
   const response = (outputs: object[]): object => ({

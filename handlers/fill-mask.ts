@@ -1,0 +1,88 @@
+// A text with masks in, the likeliest tokens for each out.
+
+import { expects, invalidInput, type Tensor } from 'torchserve-node';
+import { softmax, toFloat32, topK, unstack } from 'torchserve-node/onnx';
+import { defineEncoder, textOf, type Tokenizer } from 'torchserve-node/text';
+
+/** Each proposal repeats the whole text. */
+const MAX_PROPOSALS = 10_000;
+
+interface Proposal {
+  position: number;
+  token: number;
+  score: number;
+}
+
+export const handle = defineEncoder<{ top_k: number; targets: string | string[] }, Proposal[][]>({
+  parameters: { top_k: expects.whole(1), targets: expects.texts },
+
+  initialize(model, tokenizer) {
+    const { maskId } = tokenizer.facts;
+    if (maskId === undefined) throw new Error('The tokenizer has no mask token');
+    const mask = tokenizer.tokenOf(maskId);
+    const output = model.outputs[0]?.name ?? '';
+
+    return {
+      outputNames: [output],
+      sample: `Hello, ${mask}.`,
+      async task(input, { top_k: k = 5, targets }) {
+        const encoding = await tokenizer.encode(textOf(input));
+        const positions = [...encoding.ids.keys()].filter(
+          (position) => encoding.ids[position] === maskId,
+        );
+        if (positions.length === 0) {
+          invalidInput(
+            `the text has no ${mask}${encoding.truncated ? ` in its first ${encoding.ids.length} tokens` : ''}`,
+          );
+        }
+        if (positions.length * k > MAX_PROPOSALS)
+          invalidInput(`top_k times the number of masks is over ${MAX_PROPOSALS}`);
+        const allowed =
+          targets === undefined ? undefined : await idsOf([targets].flat(), tokenizer);
+
+        const describe = async ({ position, token, score }: Proposal): Promise<object> => ({
+          score: Math.fround(score),
+          token,
+          token_str: await tokenizer.decode([token], { skipSpecial: false }),
+          // With several masks, the others have to stay visible.
+          sequence: await tokenizer.decode(encoding.ids.with(position, token), {
+            skipSpecial: positions.length === 1,
+          }),
+        });
+        return {
+          encodings: [encoding],
+          reduce(outputs) {
+            const rows = unstack(outputs[output] as Tensor);
+            return positions.map((position) => {
+              const scores = softmax(toFloat32(rows[position] as Tensor));
+              const best = topK(allowed?.map((id) => scores[id] ?? 0) ?? scores, k);
+              return best.map(({ index, score }) => ({
+                position,
+                token: allowed?.[index] ?? index,
+                score,
+              }));
+            });
+          },
+          async answer([perMask = []]) {
+            const answers = await Promise.all(
+              perMask.map((proposals) => Promise.all(proposals.map(describe))),
+            );
+            return answers.length === 1 ? answers[0] : answers;
+          },
+        };
+      },
+    };
+  },
+});
+
+/** A target that is not one token stands for its first. */
+async function idsOf(targets: string[], tokenizer: Tokenizer): Promise<number[]> {
+  if (targets.length > MAX_PROPOSALS) invalidInput(`there are more than ${MAX_PROPOSALS} targets`);
+  const ids = await Promise.all(
+    targets.map(
+      async (target) => tokenizer.idOf(target) ?? (await tokenizer.tokenize(target, 1)).ids[0],
+    ),
+  );
+  const known = [...new Set(ids.filter((id) => id !== undefined))];
+  return known.length > 0 ? known : invalidInput('none of the targets is a token');
+}

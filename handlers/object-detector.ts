@@ -1,0 +1,116 @@
+// An image in; each thing found in it out, as `{"<label>": [x1, y1, x2, y2], "score": s}`.
+
+import { defineHandler, expects, handlerSetting, type Tensor } from 'torchserve-node';
+import {
+  floatsOf,
+  loadLabels,
+  openModel,
+  softmax,
+  stack,
+  topK,
+  type OnnxModel,
+  type Tensors,
+} from 'torchserve-node/onnx';
+import { imageInputOf, readImage, type Image } from 'torchserve-node/vision';
+
+interface Detection {
+  label: number;
+  score: number;
+  /** In the pixels of the picture that was sent. */
+  box: Float32Array;
+}
+
+export const handle = defineHandler({
+  async initialize(context) {
+    const threshold = handlerSetting(context, 'threshold', expects.number(0, 1)) ?? 0.5;
+    const model = await openModel(context);
+    const gives = (...names: string[]): boolean =>
+      names.every((name) => model.outputs.some((output) => output.name === name));
+    const read = gives('logits', 'pred_boxes')
+      ? fromDetr
+      : gives('boxes', 'labels', 'scores')
+        ? fromTorchvision
+        : undefined;
+    if (!read)
+      throw new Error('A detector gives boxes, labels and scores, or logits and pred_boxes');
+    return {
+      model,
+      read,
+      threshold,
+      input: imageInputOf(model, context, 'raw'),
+      labelOf: loadLabels(context.modelDir),
+    };
+  },
+
+  prepare: (image, { input }) => readImage(image, input),
+
+  // Pictures differ in size, and each has its own number of detections, so each has its own run.
+  async inference(images, { model, read }) {
+    const found: Detection[][] = [];
+    for (const image of images) found.push(read(await model.run(feedsFor(image, model)), image));
+    return found;
+  },
+
+  respond: (detections, { threshold, labelOf }) =>
+    detections
+      .filter(({ score }) => score >= threshold)
+      .sort((a, b) => b.score - a.score)
+      .map(
+        ({ label, box, score }) =>
+          new Map<string, unknown>([
+            [labelOf(label), box],
+            ['score', Math.fround(score)],
+          ]),
+      ),
+});
+
+function feedsFor(image: Image, { inputs: [pixels, mask] }: OnnxModel): Tensors {
+  const feeds: Tensors = {
+    [pixels?.name ?? '']: pixels?.dims.length === 3 ? image : stack([image]),
+  };
+  if (mask?.name !== 'pixel_mask') return feeds;
+  // Nothing is padding. Some exports fix the mask's size.
+  const dims = [1, ...[1, 2].map((axis) => Number(mask.dims[axis]) || (image.dims[axis] ?? 0))];
+  const ones: Tensor = {
+    type: 'int64',
+    dims,
+    data: new BigInt64Array(dims.reduce((a, b) => a * b)).fill(1n),
+  };
+  return { ...feeds, pixel_mask: ones };
+}
+
+/** Corners, in the pixels that the model was given. */
+function fromTorchvision(
+  outputs: Tensors,
+  { dims: [, height = 1, width = 1], source }: Image,
+): Detection[] {
+  const [boxes, labels] = [floatsOf(outputs, 'boxes'), floatsOf(outputs, 'labels')];
+  return Array.from(floatsOf(outputs, 'scores'), (score, at) => ({
+    label: labels[at] ?? 0,
+    score,
+    box: boxes
+      .subarray(4 * at, 4 * at + 4)
+      .map((value, side) => value * (side % 2 ? source.height / height : source.width / width)),
+  }));
+}
+
+/** Centres and sizes, as shares of the picture. The last class means that a query found nothing. */
+function fromDetr(outputs: Tensors, { source: { width, height } }: Image): Detection[] {
+  const [logits, boxes] = [floatsOf(outputs, 'logits'), floatsOf(outputs, 'pred_boxes')];
+  const queries = boxes.length / 4;
+  const classes = logits.length / queries;
+  return Array.from({ length: queries }, (_, at) => {
+    const [best] = topK(
+      softmax(logits.subarray(at * classes, (at + 1) * classes)).subarray(0, -1),
+      1,
+    );
+    const [x = 0, y = 0, w = 0, h = 0] = boxes.subarray(4 * at, 4 * at + 4);
+    const box = Float32Array.of(
+      (x - w / 2) * width,
+      (y - h / 2) * height,
+      (x + w / 2) * width,
+      (y + h / 2) * height,
+    );
+    return { label: best?.index ?? 0, score: best?.score ?? 0, box };
+  });
+}

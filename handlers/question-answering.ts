@@ -1,0 +1,194 @@
+// A question and a context in, the span of the context that answers it out.
+
+import { expects, invalidInput } from 'torchserve-node';
+import { floatsOf, softmax, topK } from 'torchserve-node/onnx';
+import {
+  defineEncoder,
+  slicerOf,
+  textOf,
+  type Encoding,
+  type Tokenizer,
+  type Tokens,
+} from 'torchserve-node/text';
+
+const MAX_WINDOWS = 512;
+
+const PARAMETERS = {
+  top_k: expects.whole(1, 1000),
+  max_answer_len: expects.whole(1),
+  max_seq_len: expects.whole(8),
+  max_question_len: expects.whole(1),
+  doc_stride: expects.whole(0),
+  handle_impossible_answer: expects.boolean,
+  align_to_words: expects.boolean,
+  return_logits: expects.boolean,
+};
+
+type Parameters = {
+  [Name in keyof typeof PARAMETERS]: (typeof PARAMETERS)[Name] extends typeof expects.boolean
+    ? boolean
+    : number;
+};
+
+/** The question, and the context's tokens from `offset` on. */
+type Window = Encoding & { offset: number };
+
+interface Logits {
+  start: Float32Array;
+  end: Float32Array;
+}
+
+interface Answer {
+  score: number;
+  start: number;
+  end: number;
+  answer: string;
+  start_logit?: number;
+  end_logit?: number;
+}
+
+export const handle = defineEncoder<Parameters, Logits>({
+  fields: ['question', 'context'],
+  parameters: PARAMETERS,
+
+  initialize: (_model, tokenizer) => ({
+    outputNames: ['start_logits', 'end_logits'],
+    sample: { question: 'Who?', context: 'Me.' },
+    async task(input, parameters) {
+      if (typeof input !== 'object' || input === null)
+        invalidInput('send JSON as {"question": "...", "context": "..."}');
+      const fields = input as Record<string, unknown>;
+      const [question, context] = [
+        textOf(fields.question, 'question'),
+        textOf(fields.context, 'context'),
+      ];
+      const tokens = await tokenizer.tokenize(context, MAX_WINDOWS * tokenizer.facts.maxLength);
+      const windows = windowsOf(
+        (await tokenizer.tokenize(question)).ids,
+        tokens.ids,
+        parameters,
+        tokenizer,
+      );
+      return {
+        encodings: windows,
+        reduce: (outputs) => ({
+          start: floatsOf(outputs, 'start_logits').slice(),
+          end: floatsOf(outputs, 'end_logits').slice(),
+        }),
+        answer(logits) {
+          const best = answersOf(context, tokens, windows, logits, parameters);
+          return best.length === 1 ? best[0] : best;
+        },
+      };
+    },
+  }),
+});
+
+/** Neighbouring windows share `doc_stride` tokens. */
+function windowsOf(
+  question: number[],
+  context: number[],
+  parameters: Partial<Parameters>,
+  tokenizer: Tokenizer,
+): Window[] {
+  const { maxLength } = tokenizer.facts;
+  const { max_seq_len: length = Math.min(maxLength, 384), max_question_len: questionLimit = 64 } =
+    parameters;
+  const { doc_stride: overlap = Math.min(Math.floor(length / 2), 128) } = parameters;
+  if (length > maxLength)
+    invalidInput(`max_seq_len is over the ${maxLength} tokens that the model takes`);
+  const room = tokenizer.roomFor(2, length);
+  if (overlap > room - 2)
+    invalidInput(`a doc_stride of ${overlap} leaves no room in a max_seq_len of ${length}`);
+  if (context.length === 0) invalidInput('the context is empty');
+
+  // The question is cut only when the windows could not move on otherwise.
+  const fits = room - question.length > overlap || question.length + context.length <= room;
+  const asked = fits
+    ? question
+    : question.slice(0, Math.min(questionLimit, Math.ceil((room - overlap) / 2)));
+  const size = room - asked.length;
+  const windows: Window[] = [];
+  for (
+    let offset = 0;
+    offset === 0 || offset + overlap < context.length;
+    offset += size - overlap
+  ) {
+    if (windows.length === MAX_WINDOWS)
+      invalidInput(`the context needs more than ${MAX_WINDOWS} windows`);
+    windows.push({
+      ...tokenizer.assemble(asked, context.slice(offset, offset + size)),
+      offset,
+      truncated: !fits,
+    });
+    if (offset + size >= context.length) break;
+  }
+  return windows;
+}
+
+function answersOf(
+  context: string,
+  tokens: Tokens,
+  windows: Window[],
+  logits: Logits[],
+  parameters: Partial<Parameters>,
+): Answer[] {
+  const { top_k: k = 1, max_answer_len: longest = 15, align_to_words: aligns = true } = parameters;
+  const [slice, offsets, words] = [slicerOf(context), tokens.offsets(), tokens.wordIds()];
+  const byText = new Map<string, Answer>();
+  let impossible: Answer = { score: Infinity, start: 0, end: 0, answer: '' };
+
+  windows.forEach(({ parts, offset }, index) => {
+    const { start: first = 0, length = 0 } = parts[1] ?? {};
+    // The first token stands for "no answer", and competes with the context's tokens alone.
+    const eligible = (all: Float32Array): number[] => [
+      all[0] ?? 0,
+      ...all.subarray(first, first + length),
+    ];
+    const [startLogits, endLogits] = [
+      eligible((logits[index] as Logits).start),
+      eligible((logits[index] as Logits).end),
+    ];
+    const [starts, ends] = [softmax(startLogits), softmax(endLogits)];
+    const scored = (
+      from: number,
+      to: number,
+    ): Pick<Answer, 'score' | 'start_logit' | 'end_logit'> => ({
+      score: (starts[from] ?? 0) * (ends[to] ?? 0),
+      ...(parameters.return_logits && { start_logit: startLogits[from], end_logit: endLogits[to] }),
+    });
+    if (scored(0, 0).score < impossible.score) impossible = { ...impossible, ...scored(0, 0) };
+
+    const spans: [number, number][] = [];
+    for (let from = 1; from <= length; from++) {
+      for (let to = from; to <= length && to - from < longest; to++) spans.push([from, to]);
+    }
+    const widen = (position: number, step: 1 | -1): number => {
+      let at = offset + position - 1;
+      while (
+        aligns &&
+        at + step >= offset &&
+        at + step < offset + length &&
+        words[at + step] === words[at]
+      )
+        at += step;
+      return at;
+    };
+    // Several spans can widen to the same words, and then their scores add up.
+    const scores = spans.map(([from, to]) => (starts[from] ?? 0) * (ends[to] ?? 0));
+    for (const { index: span } of topK(scores, aligns ? 2 * k + 10 : k)) {
+      const [from = 0, to = 0] = spans[span] ?? [];
+      const [start = 0, end = 0] = [offsets[widen(from, -1)]?.[0], offsets[widen(to, 1)]?.[1]];
+      const answer = slice(start, end);
+      const { score, ...extra } = scored(from, to);
+      const same = byText.get(answer.toLowerCase());
+      if (same) same.score += score;
+      else byText.set(answer.toLowerCase(), { score, start, end, answer, ...extra });
+    }
+  });
+  const answers = [
+    ...byText.values(),
+    ...(parameters.handle_impossible_answer ? [impossible] : []),
+  ];
+  return answers.sort((a, b) => b.score - a.score).slice(0, k);
+}

@@ -1,0 +1,88 @@
+// What a SOURCE argument is.
+
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { archiveStem, extractModel } from '../archive/extract.js';
+import { readManifest } from '../archive/manifest.js';
+import { findOnnxFile, isOnnxFile } from '../archive/model-file.js';
+import { scratchFolder } from '../archive/scratch.js';
+import { fetchHubModel, NoOnnxWeights } from '../models/hub.js';
+
+export type Source = { name: string } & (
+  | { kind: 'onnx'; dir: string }
+  /** `location` is a folder or a hub id. */
+  | { kind: 'checkpoint'; location: string }
+  | { kind: 'module'; weights: string; modelFile?: string; handler?: string }
+);
+
+const CHECKPOINT_WEIGHTS = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
+
+export async function findSource(argument: string, modelFile: string | undefined): Promise<Source> {
+  if (modelFile !== undefined && !existsSync(modelFile))
+    throw new Error(`The model file ${modelFile} does not exist`);
+  if (!existsSync(argument)) return onHub(argument);
+  const path = resolve(argument);
+  if (statSync(path).isDirectory()) return inFolder(path, basename(path));
+
+  const stem = archiveStem(basename(path));
+  if (stem !== undefined) return inFolder(await extractModel(path, scratchFolder()), stem);
+  if (isOnnxFile(path))
+    throw new Error(`${argument} is ONNX already; pack and dev take it as it is`);
+  if (
+    !modelFile &&
+    CHECKPOINT_WEIGHTS.test(basename(path)) &&
+    existsSync(join(dirname(path), 'config.json'))
+  ) {
+    return inFolder(dirname(path), basename(dirname(path)));
+  }
+  return {
+    kind: 'module',
+    name: basename(path).replace(/\.\w+$/, ''),
+    weights: path,
+    modelFile: modelFile && resolve(modelFile),
+  };
+}
+
+async function onHub(argument: string): Promise<Source> {
+  const id = argument.replace(/^hf:/, '');
+  if (!/^\w[\w.-]*\/\w[\w.-]*$/.test(id) || /\.(pth?|bin|mar|safetensors)$/.test(id)) {
+    throw new Error(
+      `There is no file or folder ${argument}, and it is not a hub id of the form <org>/<name>`,
+    );
+  }
+  try {
+    return { kind: 'onnx', name: basename(id), dir: await fetchHubModel(id) };
+  } catch (error) {
+    if (error instanceof NoOnnxWeights)
+      return { kind: 'checkpoint', name: basename(id), location: id };
+    throw error;
+  }
+}
+
+function inFolder(dir: string, folderName: string): Source {
+  const model = readManifest(dir)?.model;
+  const name = model?.modelName ?? folderName;
+  const files = readdirSync(dir);
+  if (
+    files.includes('config.json') &&
+    files.some((file) => CHECKPOINT_WEIGHTS.test(file)) &&
+    !model?.modelFile
+  ) {
+    return { kind: 'checkpoint', name, location: dir };
+  }
+  if (findOnnxFile(dir))
+    throw new Error(`${name} holds ONNX already; pack and dev take it as it is`);
+  if (!model?.serializedFile) {
+    throw new Error(
+      `${name} is not a checkpoint: expected config.json beside model.safetensors or pytorch_model.bin, or a manifest with a serializedFile`,
+    );
+  }
+  const modelFile = model.modelFile && join(dir, model.modelFile);
+  return {
+    kind: 'module',
+    name,
+    weights: join(dir, model.serializedFile),
+    modelFile,
+    handler: model.handler,
+  };
+}

@@ -28,27 +28,45 @@ export async function decodePixels(
   bytes: Uint8Array,
   { channels, steps, limitPixels }: ImageInput,
 ): Promise<Pixels> {
+  // Models are trained on what Pillow reads, and Pillow applies no colour profile.
   const image = sharp()(bytes, {
     autoOrient: true,
+    ignoreIcc: true,
     failOn: 'truncated',
     limitInputPixels: limitPixels && MAX_PIXELS,
-  })
-    .removeAlpha()
-    .toColourspace(channels === 1 ? 'b-w' : 'srgb')
-    .raw({ depth: 'uchar' });
-  const source = (await image.metadata()).autoOrient;
+  });
+  const { autoOrient: source, space } = await image.metadata();
   const plan = planGeometry(source, steps.geometry);
   const { scaled, region } = plan;
   if (region.left < 0 || region.top < 0)
     throw new Error(`it is smaller than ${region.width}x${region.height}`);
 
-  const values =
-    scaled.width > source.width || scaled.height > source.height
-      ? resample(await image.toBuffer(), source, plan, steps.filter)
-      : // The library's defaults are sharper than Pillow's filters, by up to a fifth of the range.
-        await image
-          .resize({ ...scaled, fit: 'fill', kernel: steps.filter, fastShrinkOnLoad: false })
-          .extract(region)
-          .toBuffer();
+  const isCmyk = space === 'cmyk';
+  if (isCmyk) image.pipelineColourspace('cmyk');
+  image
+    .removeAlpha()
+    .toColourspace(isCmyk ? 'cmyk' : channels === 1 ? 'b-w' : 'srgb')
+    .raw({ depth: 'uchar' });
+  const enlarges = scaled.width > source.width || scaled.height > source.height;
+  // The library's defaults are sharper than Pillow's filters, by up to a fifth of the range.
+  if (!enlarges)
+    image
+      .resize({ ...scaled, fit: 'fill', kernel: steps.filter, fastShrinkOnLoad: false })
+      .extract(region);
+
+  const read = await image.toBuffer();
+  const colours = isCmyk ? withoutInks(read, channels) : read;
+  const values = enlarges ? resample(colours, source, plan, steps.filter) : colours;
   return { values, width: region.width, height: region.height, source };
+}
+
+/** CMYK to RGB or grey by Pillow's plain arithmetic. The library would assume a printer's profile. */
+function withoutInks(inks: Uint8Array, channels: 1 | 3): Uint8Array {
+  const light = (pixel: number, ink: number): number =>
+    ((255 - (inks[4 * pixel + ink] ?? 0)) * (255 - (inks[4 * pixel + 3] ?? 0))) / 255;
+  const grey = (pixel: number): number =>
+    0.299 * light(pixel, 0) + 0.587 * light(pixel, 1) + 0.114 * light(pixel, 2);
+  return new Uint8Array((inks.length / 4) * channels).map((_, at) =>
+    Math.round(channels === 1 ? grey(at) : light(Math.floor(at / 3), at % 3)),
+  );
 }

@@ -28,6 +28,7 @@ const MODELS = {
   generatorBase: ['GeneratorBase', batching],
   intermediate: ['intermediate', batching],
   stepper: ['Stepper', continuous],
+  singleSequences: ['single', sequences],
   totals: ['Totals', sequences],
   totalsContinuous: [
     'Totals',
@@ -181,6 +182,15 @@ describe('sequence batching', () => {
       '5',
       '11',
     ]);
+  });
+
+  test('a bad request in a gRPC sequence is answered in its place, since a frame code would stop the model', async () => {
+    const answers = await grpc.sequence('singleSequences', 'one', [
+      { echo: 'a' },
+      [],
+      { echo: 'c' },
+    ]);
+    expect(answers).toEqual(['a', expect.stringContaining('"code": 400'), 'c']);
   });
 
   test('with continuous batching, ending a sequence frees its slot', async () => {

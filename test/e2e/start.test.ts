@@ -107,6 +107,23 @@ test('a second server on the same port is refused before it can replace the keys
   expect(JSON.parse(readFileSync(join(frontend.dir, 'key_file.json'), 'utf8'))).toEqual(keys);
 });
 
+test('it warns when a snapshot turns tokens off, and when a model that was named is not there', async () => {
+  const { dir, env } = await frontendFolder();
+  const options = { cwd: dir, env: { ...env, ...cache } };
+  const first = await startServer(
+    ['start', '--dt', '--model-store', store, '--models', 'digits.mar', 'absent.mar'],
+    options,
+  );
+  expect(first.log()).toContain('warning: --models named 2, and 1 registered');
+  await first.stop();
+  const second = await startServer(['start', '--model-store', store], options);
+  expect(second.log()).toMatch(
+    /warning: The frontend restores the snapshot .*turns token authorization off/,
+  );
+  expect(await outputOf('sh', ['-c', second.curlLines[0]])).toContain('"digit": 7');
+  await second.stop();
+});
+
 test('stopping it stops the workers and removes the keys', async () => {
   const [{ pid }] = await frontend.workersOf('seven', withToken('management'));
   expect(await server.stop()).toBe(0);

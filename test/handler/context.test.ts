@@ -74,6 +74,13 @@ test.each([
     { body: bytes('\ufeff{"a":1}') },
     { a: 1 },
   ],
+  [
+    'bytes as JSON, although a schema with no required field would take them as they are',
+    z.object({ k: z.number().default(5) }),
+    { body: bytes('{"k":2}') },
+    { k: 2 },
+  ],
+  ['bytes, for a schema that takes anything', z.unknown(), { body: bytes('{}') }, bytes('{}')],
   ['bytes as text, last', z.string(), { body: bytes('123') }, '123'],
   [
     'form fields as JSON or text',

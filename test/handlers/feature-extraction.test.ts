@@ -73,7 +73,7 @@ test('words beyond a long run of spaces are not lost', async () => {
 test.each([
   [' \n', /empty/],
   [Buffer.of(0x80), /not UTF-8/],
-  [{ text: 'a' }, /\{"inputs"/],
+  [{ words: 'a' }, /\{"inputs"/],
   [{ inputs: [1] }, /\{"inputs"/],
   [Buffer.from('{"inputs": "a'), /not valid JSON/],
 ])('%j gets a 400 alone', async (body, message) => {
@@ -88,7 +88,7 @@ test('a missing tokenizer, a length that the model cannot take, or a model that 
   expect((await startWorker(withoutTokenizer)).loaded.message).toMatch(/needs its tokenizer.json/);
   expect(
     (await startWorker(encoder({ config: { handler: { maxLength: 65 } } }))).loaded.message,
-  ).toMatch(/maxLength must be from 4 to 64/);
+  ).toMatch(/maxLength must be a whole number from 8 to 64/);
   const wrongModel = encoder({
     files: { 'model.onnx': { copy: join(modelDir({ from: 'affine' }), 'model.onnx') } },
   });

@@ -25,6 +25,27 @@ test.each(['affine', 'affine-fixed', 'affine-external'])(
   },
 );
 
+test('with the default preprocess, a request that does not fit fails alone, and the others keep their own headers', async () => {
+  const files = subclass(
+    `postprocess(output) { this.context.setResponseHeader(0, 'x-first', 'yes'); return super.postprocess(output); }`,
+  );
+  const { responses } = await (
+    await serve(modelDir({ from: 'affine', files }))
+  ).predict(rest(['secret', 1]), rest([1, 1]), rest([1]));
+  expect(responses.map(({ status, headers }) => [status, headers.length])).toEqual([
+    [400, 0],
+    [200, 1],
+    [400, 0],
+  ]);
+  expect(json(responses[1])).toEqual([4, 6]);
+});
+
+test('what a streaming inference returns is its last chunk', async () => {
+  const files = subclass(`*inference() { yield ['a']; return ['b']; }`);
+  const frames = await (await serve(modelDir({ from: 'affine', files }))).frames(rest([1, 1]));
+  expect(frames.map(({ responses }) => responses[0].body).join('')).toBe('ab');
+});
+
 test('float16 goes in and out', async () => {
   const worker = await serve(modelDir({ from: 'half', files: subclass() }));
   expect(json(await worker.one(rest([0.5, -3])))).toEqual([-0.5, 3]);

@@ -71,6 +71,9 @@ test('a folder is packed without its secrets, packages and earlier archives, and
     'm/.env': '',
     'm/node_modules/a/b.js': '',
     'm/old.mar': '',
+    'm/key_file.json': '',
+    'm/logs/ts_log.log': '',
+    'm/unpacked/MAR-INF/MANIFEST.json': '',
   });
   const first = await pack(['m'], { cwd });
   const second = await unpack(await pack([first, '--model-name', 'again'], { cwd }));
@@ -96,6 +99,8 @@ test('a folder is packed without its secrets, packages and earlier archives, and
 test.each([
   ['encoder', 'feature_extraction', 'tokenizer.json'],
   ['classifier', 'image_classifier', 'model.onnx'],
+  ['generator', 'text_generation', 'config.json'],
+  ['affine-external', 'base_handler', 'weights.dat'],
 ])(
   'a bare %s file gets the built-in that fits, and only the files that go with it',
   async (name, handler, needed) => {
@@ -106,6 +111,30 @@ test.each([
     expect(listing(dir)).not.toContain('unrelated.txt');
   },
 );
+
+test.each([
+  ['holds only a comment', '# nothing', '{}\n'],
+  ['is UTF-16', Buffer.from('\ufeffbatchSize: 2', 'utf16le'), 'batchSize: 2'],
+])('a config that %s is packed as one that the frontend can read', async (_, config, packed) => {
+  const cwd = folderWith({ m: model('affine'), 'm/model-config.yaml': config });
+  expect(
+    readFileSync(join(await unpack(await pack(['m'], { cwd })), 'model-config.yaml'), 'utf8'),
+  ).toBe(packed);
+});
+
+test('a packed model takes another handler, even one that starts with a hashbang', async () => {
+  const cwd = folderWith({
+    m: model('affine'),
+    'm/handler.ts': BASE,
+    'new/handler.ts': `#!/usr/bin/env node\nexport const handle = (data) => data?.map(() => 'new')`,
+  });
+  const dir = await unpack(
+    await pack([await pack(['m'], { cwd }), '--model-name', 'n', '--handler', 'new/handler.ts'], {
+      cwd,
+    }),
+  );
+  expect(String((await (await serve(dir)).one(rest(''))).body)).toBe('new');
+});
 
 const truncated = readFileSync(fixture('models/encoder/model.onnx')).subarray(0, 9000);
 
@@ -133,7 +162,11 @@ test.each([
   [['--handler', 'h.ts', '--model-name', '../m'], /must start with a letter/],
   [['--handler', 'broken.ts'], /Missing import in broken.ts/],
   [['--handler', 'elsewhere/h.ts'], /neither a TypeScript or JavaScript file nor a built-in/],
-  [['--serialized-file', 'affine/model.onnx'], /No built-in handler fits/],
+  [['--handler', 'image_classifier'], /needs an ONNX model/],
+  [['--handler', 'fill_mask', '--serialized-file', 'affine/model.onnx'], /needs a tokenizer.json/],
+  [['--handler', 'h.ts:nope'], /no export named "nope"/],
+  [['python'], /handler.py is a Python handler/],
+  [['python', '--handler', 'typo/other.ts'], /neither a TypeScript/],
 ])('%j is refused with its cause, and the earlier archive is kept', async (args, message) => {
   const cwd = folderWith({
     ...Object.fromEntries(
@@ -145,6 +178,9 @@ test.each([
     'cut.onnx': truncated,
     'lonely.onnx': model('affine-external/model.onnx'),
     affine: model('affine'),
+    python: model('affine'),
+    'python/handler.py': '',
+    'python/other.ts': BASE,
     'm.mar': 'earlier',
   });
   const before = listing(cwd);

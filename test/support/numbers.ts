@@ -1,6 +1,8 @@
+import { expect } from 'vitest';
+
 export function largestDifference(a, b) {
   return a.length === b.length
-    ? Math.max(...a.map((value, index) => Math.abs(value - b[index])))
+    ? a.reduce((most, value, index) => Math.max(most, Math.abs(value - b[index])), 0)
     : Infinity;
 }
 
@@ -16,4 +18,10 @@ export function orderedScores(text) {
     label,
     Number(score),
   ]);
+}
+
+/** For `toEqual`: the same in everything, except that each `score` may be this far off. */
+export function withScoresWithin(tolerance, expected) {
+  if (Array.isArray(expected)) return expected.map((item) => withScoresWithin(tolerance, item));
+  return { ...expected, score: expect.closeTo(expected.score, -Math.log10(2 * tolerance)) };
 }

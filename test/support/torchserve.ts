@@ -27,7 +27,7 @@ export function archiver(store, name, args, cwd = undefined) {
 }
 
 /** A working directory with a config.properties that uses free ports on loopback. */
-export async function frontendFolder(properties = {}) {
+export async function frontendFolder(properties = {}, files = {}) {
   const servers = Array.from({ length: 5 }, () => createServer().listen(0, '127.0.0.1'));
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const ports = servers.map((server) => server.address().port);
@@ -44,6 +44,7 @@ export async function frontendFolder(properties = {}) {
     ...properties,
   };
   const dir = folderWith({
+    ...files,
     'config.properties': Object.entries(settings)
       .map(([key, value]) => `${key}=${value}\n`)
       .join(''),
@@ -69,9 +70,9 @@ afterAll(() => Promise.all(stoppers.map((stop) => stop())));
 /** Runs an unmodified `torchserve --start` on every archive in `store`. */
 export async function startStock(
   store,
-  { properties = {}, env = {}, models = ['all'], waitsForWorkers = true } = {},
+  { properties = {}, env = {}, models = ['all'], files = {}, waitsForWorkers = true } = {},
 ) {
-  const frontend = await frontendFolder(properties);
+  const frontend = await frontendFolder(properties, files);
   const flags = [
     '--start',
     '--foreground',

@@ -12,8 +12,13 @@ const ENTRY_POINTS: Record<string, () => Promise<object>> = {
   'torchserve-node/protocol': () => import('../../protocol/index.js'),
 };
 
-/** Native libraries, which cannot be bundled. */
-export const LENT_LIBRARIES = ['onnxruntime-node', 'sharp', 'tokenizers'];
+/** Libraries with native parts, which cannot be bundled. */
+export const LENT_LIBRARIES = [
+  'onnxruntime-node',
+  'sharp',
+  'tokenizers',
+  '@huggingface/transformers',
+];
 
 const modules = new Map<string, object>();
 

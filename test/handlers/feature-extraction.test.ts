@@ -54,6 +54,18 @@ test.each([
   expect(largestDifference(json(await worker.one(rest(body))), mean)).toBeLessThan(1e-5);
 });
 
+test('a custom handler can import transformers.js, with nothing installed beside it', async () => {
+  const source = `import { pipeline } from '@huggingface/transformers'; import { defineHandler } from 'torchserve-node';
+    export const handle = defineHandler({
+      initialize: ({ modelDir }) => pipeline('feature-extraction', modelDir, { subfolder: '', dtype: 'fp32', local_files_only: true }),
+      inference: async (texts, embed) => (await embed(texts, { pooling: 'mean', normalize: true })).tolist(),
+    });`;
+  const custom = await serve(encoder({ handler: 'handler.ts', files: { 'handler.ts': source } }));
+  expect(
+    largestDifference(json(await custom.one(rest(python[0].text))), python[0].mean),
+  ).toBeLessThan(1e-5);
+});
+
 test('a list of texts gets a list of embeddings', async () => {
   const { responses } = await worker.predict(rest({ inputs: [text, 'a'] }), rest(text));
   expect(

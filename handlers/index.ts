@@ -1,6 +1,6 @@
 export interface BuiltIn {
   load: () => Promise<Record<string, unknown>>;
-  needsTokenizer?: boolean;
+  reads?: 'text' | 'images';
   /** A text body that the handler answers, for the curl lines that the servers print. */
   sample?: string;
 }
@@ -10,11 +10,12 @@ type Load = BuiltIn['load'];
 const text = (load: Load, sample = 'Hello, world.'): BuiltIn => ({
   load,
   sample,
-  needsTokenizer: true,
+  reads: 'text',
 });
 
 const image = (load: Load): BuiltIn => ({
   load,
+  reads: 'images',
   // One grey pixel, as a PNG in base64.
   sample:
     'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==',

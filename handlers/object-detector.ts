@@ -42,14 +42,13 @@ export const handle = defineHandler({
     };
   },
 
-  prepare: (image, { input }) => readImage(image, input),
-
   // Pictures differ in size, and each has its own number of detections, so each has its own run.
-  async inference(images, { model, read }) {
-    const found: Detection[][] = [];
-    for (const image of images) found.push(read(await model.run(feedsFor(image, model)), image));
-    return found;
+  async prepare(request, { model, input, read }) {
+    const image = await readImage(request, input);
+    return read(await model.run(feedsFor(image, model)), image);
   },
+
+  inference: (detections) => detections,
 
   respond: (detections, { threshold, labelOf }) =>
     detections

@@ -20,6 +20,7 @@ await build({
     onnx: 'src/onnx/index.ts',
     text: 'src/text/index.ts',
     vision: 'src/vision/index.ts',
+    testing: 'src/testing/index.ts',
     protocol: 'protocol/index.ts',
   },
   outdir: 'dist',

@@ -2,6 +2,7 @@ import {
   copyFileSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   readlinkSync,
   realpathSync,
   statSync,
@@ -32,6 +33,11 @@ export class Contents {
   pathOf(name: string): string | undefined {
     const content = this.files.get(posix.normalize(name));
     return content && 'path' in content ? content.path : undefined;
+  }
+
+  textOf(name: string): string | undefined {
+    const content = this.files.get(name);
+    return content && ('text' in content ? content.text : readFileSync(content.path, 'utf8'));
   }
 
   /** The same file may be added twice. Two different files under one name is an error. */

@@ -7,6 +7,7 @@ import { openPromise, type Entry } from 'yauzl';
 
 const FILE_TYPE_BITS = 0o170000;
 const SYMBOLIC_LINK = 0o120000;
+const LIMIT_VARIABLE = 'TORCHSERVE_NODE_MAX_UNPACKED_BYTES';
 const ARCHIVE_SUFFIX = /\.(mar|zip|tar\.gz|tgz)$/i;
 
 /** The name without its suffix, or undefined if it is not an archive's. */
@@ -17,7 +18,7 @@ export function archiveStem(name: string): string | undefined {
 /** Unpacks a model archive into the empty folder `dir`, and returns the model's folder within it. */
 export async function extractModel(path: string, dir: string): Promise<string> {
   try {
-    await (/gz$/i.test(path) ? untar(path, dir) : unzip(path, dir));
+    await (/gz$/i.test(path) ? untar : unzip)(path, dir);
   } catch (cause) {
     throw new Error(`Cannot unpack ${path}: ${(cause as Error).message}`, { cause });
   }
@@ -32,10 +33,14 @@ export async function extractModel(path: string, dir: string): Promise<string> {
 /** The library refuses names that would escape the folder; it leaves checksums to us. */
 export async function unzip(path: string, dir: string): Promise<void> {
   const zip = await openPromise(path);
+  const overLimit = limitFor(path);
   for await (const entry of zip.eachEntry()) {
     if (((entry.externalFileAttributes >>> 16) & FILE_TYPE_BITS) === SYMBOLIC_LINK) {
       throw new Error(`${entry.fileName} is a link`);
     }
+    // The library holds an entry to the size that it states.
+    const excess = overLimit(entry.uncompressedSize);
+    if (excess) throw new Error(excess);
     if (entry.fileName.endsWith('/')) continue;
     const target = join(dir, entry.fileName);
     mkdirSync(dirname(target), { recursive: true });
@@ -45,6 +50,17 @@ export async function unzip(path: string, dir: string): Promise<void> {
       createWriteStream(target),
     );
   }
+}
+
+/** Adds up entries, and gives the complaint once they are more than an archive of this size should hold. */
+function limitFor(path: string): (size: number) => string | undefined {
+  const limit = Number(process.env[LIMIT_VARIABLE]) || Math.max(2 ** 30, 100 * statSync(path).size);
+  let total = 0;
+  // Even an empty file takes a block.
+  return (size) =>
+    (total += Math.max(size, 4096)) > limit
+      ? `it expands to more than ${limit} bytes; ${LIMIT_VARIABLE} sets that limit`
+      : undefined;
 }
 
 function checksumOf(entry: Entry): (chunks: AsyncIterable<Buffer>) => AsyncGenerator<Buffer> {
@@ -60,6 +76,7 @@ function checksumOf(entry: Entry): (chunks: AsyncIterable<Buffer>) => AsyncGener
 }
 
 async function untar(path: string, dir: string): Promise<void> {
+  const overLimit = limitFor(path);
   let refused: string | undefined;
   await extractTar({
     file: path,
@@ -69,9 +86,10 @@ async function untar(path: string, dir: string): Promise<void> {
     preserveOwner: false,
     filter(name, entry) {
       if ('type' in entry && !['File', 'OldFile', 'Directory'].includes(entry.type))
-        refused ??= name;
+        refused ??= `${name} is a link, or some other special file`;
+      refused ??= overLimit(entry.size);
       return refused === undefined;
     },
   });
-  if (refused !== undefined) throw new Error(`${refused} is a link, or some other special file`);
+  if (refused !== undefined) throw new Error(refused);
 }

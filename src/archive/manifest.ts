@@ -5,6 +5,9 @@ import { isRecord } from '../bodies/record.js';
 export const MODEL_MANIFEST = 'MAR-INF/MANIFEST.json';
 export const WORKFLOW_MANIFEST = 'WAR-INF/MANIFEST.json';
 
+/** Where a standalone archive keeps Node and the worker. */
+export const RUNTIME_FOLDER = 'torchserve-node-runtime';
+
 export interface ManifestModel {
   modelName?: string;
   modelVersion?: string;

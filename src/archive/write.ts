@@ -21,7 +21,10 @@ export function checkTarget(target: string, overwrite: boolean): void {
     throw new Error(`${target} already exists. Use --force to replace it.`);
 }
 
-/** Streams the files into `target`, which appears, or is replaced, only once it is whole. */
+/**
+ * Streams the files into `target`, which appears, or is replaced, only once it is whole. The same
+ * files give the same bytes, whatever their times and permissions.
+ */
 export async function writeArchive(
   contents: Contents,
   target: string,
@@ -58,7 +61,13 @@ async function writeZip(contents: Contents, path: string): Promise<void> {
   const zip = new ZipFile();
   const output = createWriteStream(path);
   zip.on('error', (error: Error) => output.destroy(error));
-  const options = { compressionLevel: COMPRESSION_LEVEL };
+  // A zip holds local time, so this is the same in every zone.
+  const options = {
+    compressionLevel: COMPRESSION_LEVEL,
+    mtime: new Date(1980, 0, 2),
+    forceDosTimestamp: true,
+    mode: 0o100644,
+  };
   for (const [name, content] of contents.entries) {
     if ('path' in content) zip.addFile(content.path, name, options);
     else zip.addBuffer(Buffer.from(content.text), name, options);
@@ -82,6 +91,8 @@ async function writeTar(contents: Contents, path: string, folder: string): Promi
       follow: true,
       linkCache,
       portable: true,
+      mtime: new Date(Date.UTC(1980, 0, 2)),
+      onWriteEntry: (entry) => void Object.assign(entry.stat ?? {}, { mode: 0o100644 }),
       strict: true,
       gzip: { level: COMPRESSION_LEVEL },
     },

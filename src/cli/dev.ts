@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { FRONTEND_SIZE_LIMIT } from '../archive/settings.js';
 import type { DevOptions } from '../dev/server.js';
-import { ENVELOPE_NAMES } from '../service/envelopes/index.js';
+import { envelopeOption, HANDLER_HELP, MODEL_HELP } from './model-options.js';
 import { workerCommand } from './own-commands.js';
 
 const wholeNumber =
@@ -15,15 +15,19 @@ export function addDev(program: Command): void {
   program
     .command('dev')
     .description('Serve models without Java, through real worker processes')
-    .argument(
-      '<model...>',
-      '[NAME=]MODEL: a folder, .mar, .tar.gz, .zip, .onnx, or hf:<org>/<name>',
-    )
+    .argument('<model...>', `[NAME=]MODEL: ${MODEL_HELP}`)
     .option('--port <port>', 'the port to listen on; 0 picks a free one', wholeNumber(65535), 8080)
     .option('--host <host>', 'the address to listen on', '127.0.0.1')
-    .option('--handler <handler>', "a file or a built-in's name, in place of the model's own")
+    .option('--handler <handler>', HANDLER_HELP)
+    .addOption(envelopeOption())
+    .option('--watch', 'reload a model when its files change')
     .addOption(
-      new Option('--envelope <name>', "the frontend's service_envelope").choices(ENVELOPE_NAMES),
+      new Option(
+        '--inspect [port]',
+        'let a debugger attach to the worker; further models take the next ports',
+      )
+        .preset('9229')
+        .argParser(wholeNumber(65535)),
     )
     .option(
       '--max-request-size <bytes>',

@@ -5,3 +5,4 @@ const built = (file: string): string => fileURLToPath(new URL(file, import.meta.
 
 export const workerCommand = [process.execPath, built('torchserve-node.js'), 'worker'];
 export const helperCommand = [process.execPath, built('start-helper.js')];
+export const packageRoot = built('..');

@@ -1,5 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { PackOptions } from '../pack/pack-model.js';
+import { MODEL_HELP } from './model-options.js';
+import { packageRoot } from './own-commands.js';
 
 interface Flags extends PackOptions {
   modelFile?: string;
@@ -22,13 +24,14 @@ const MODEL_ONLY = [
   'version',
   'archiveFormat',
   'runtime',
+  'standalone',
 ];
 
 export function addPack(program: Command): void {
   program
     .command('pack')
     .description('Write an archive that runs on a stock TorchServe')
-    .argument('[model]', 'a folder, .mar, .tar.gz, .zip, .onnx, or hf:<org>/<name>')
+    .argument('[model]', MODEL_HELP)
     .option('--model-name <name>', "the model's name, and the archive's")
     .option('-v, --version <version>', "the model's version (default: 1.0)")
     .option('--serialized-file <file>', 'the .onnx file')
@@ -47,6 +50,8 @@ export function addPack(program: Command): void {
     .addOption(new Option('--runtime <runtime>').choices(['python', 'python3']).hideHelp())
     .addOption(new Option('--model-file <file>').hideHelp())
     .addOption(new Option('-r, --requirements-file <file>').hideHelp())
+    .option('--standalone', 'include Node and the worker, for a server that has neither')
+    .option('--node-binary <file>', 'the Node to include, in place of this one')
     .option('-f, --force', 'replace an existing archive')
     .addOption(
       new Option('--workflow', "write a .war, with torch-workflow-archiver's flags").conflicts(
@@ -79,7 +84,7 @@ async function single(model: string | undefined, flags: Flags, command: Command)
     );
   }
   const { packModel } = await import('../pack/pack-model.js');
-  return packModel(model, flags);
+  return packModel(model, { ...flags, packageRoot });
 }
 
 async function workflow(

@@ -1,9 +1,12 @@
 import { constants } from 'node:os';
 import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
+import { addCheck } from './check.js';
 import { addDev } from './dev.js';
 import { addExport } from './export.js';
+import { addInit } from './init.js';
 import { addPack } from './pack.js';
+import { addPredict } from './predict.js';
 import { addStart } from './start.js';
 import { addWorker } from './worker.js';
 
@@ -15,7 +18,17 @@ export async function runProgram(): Promise<void> {
     .enablePositionalOptions()
     .showHelpAfterError('See --help')
     .exitOverride();
-  for (const add of [addDev, addExport, addPack, addStart, addWorker]) add(program);
+  for (const add of [
+    addInit,
+    addDev,
+    addPredict,
+    addCheck,
+    addExport,
+    addPack,
+    addStart,
+    addWorker,
+  ])
+    add(program);
 
   // Dying of a signal would skip the exit hooks that remove partial files and stop workers.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {

@@ -9,6 +9,8 @@ export const WORKER_DIED = 'Worker died.';
 
 /** The frontend's end of a worker's socket. */
 export class WorkerSocket {
+  /** Sees each frame, in either direction. */
+  onFrame: ((frame: Message | Reply) => void) | undefined;
   private readonly decoder = new ReplyDecoder();
   private readonly chunks: AsyncIterator<Buffer, unknown>;
   private replies: Reply[] = [];
@@ -26,6 +28,7 @@ export class WorkerSocket {
   }
 
   send(message: Message): void {
+    this.onFrame?.(message);
     this.socket.write(encodeMessage(message));
   }
 
@@ -33,7 +36,10 @@ export class WorkerSocket {
   async next(): Promise<Reply> {
     for (;;) {
       const reply = this.replies.shift();
-      if (reply) return reply;
+      if (reply) {
+        this.onFrame?.(reply);
+        return reply;
+      }
       const chunk = await this.chunks.next().catch(() => undefined);
       if (!chunk || chunk.done) throw new Error(WORKER_DIED);
       this.replies = this.decoder.push(chunk.value);

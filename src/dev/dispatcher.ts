@@ -1,7 +1,8 @@
 import type { Reply } from '../../protocol/messages.js';
+import { streamsOn } from '../client/batch.js';
 import type { WorkerProcess } from '../client/worker-process.js';
 import { WORKER_DIED } from '../client/worker-socket.js';
-import { streamsOn, type Job } from './job.js';
+import type { Job } from './job.js';
 import type { JobQueue } from './job-queue.js';
 
 export interface Batching {
@@ -23,6 +24,10 @@ export class Dispatcher {
     private readonly batching: Batching,
   ) {
     void worker.exited.then(() => this.death.abort());
+  }
+
+  get isIdle(): boolean {
+    return this.active.size === 0;
   }
 
   /** Resolves when the worker is gone and its requests have been failed. */

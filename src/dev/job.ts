@@ -1,5 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { InferenceRequest, InferenceResponse } from '../../protocol/messages.js';
+import { streamsOn } from '../client/batch.js';
 import { HttpError, sendError } from './http-error.js';
 
 /** A request that waits for a worker's answer. */
@@ -12,12 +13,6 @@ export interface Job {
   /** Resolves when the client has taken it. */
   respond(response: InferenceResponse): Promise<void>;
   fail(code: number, message: string): void;
-}
-
-/** Undefined for a plain reply; otherwise whether more chunks follow. */
-export function streamsOn({ headers }: InferenceResponse): boolean | undefined {
-  const header = headers.find(([name]) => name === 'ts_stream_next');
-  return header && header[1] === 'true';
 }
 
 export function workerError(code: number, message: string): HttpError {

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readModelConfig, type ModelConfig } from '../archive/model-config.js';
 import { ERROR_DETAIL_VARIABLE } from '../archive/settings.js';
+import { loadMessage } from '../client/batch.js';
+import { printWorkerLine } from '../client/worker-log.js';
 import { WorkerProcess } from '../client/worker-process.js';
 import { METRIC_PREFIX } from '../metrics/line.js';
 import type { PreparedModel } from '../models/prepare.js';
@@ -8,17 +10,19 @@ import { Dispatcher, type Batching } from './dispatcher.js';
 import { HttpError } from './http-error.js';
 import type { Job } from './job.js';
 import { JobQueue } from './job-queue.js';
-import { printWorkerLine } from './worker-log.js';
 
 export interface ServeOptions {
   /** The worker program and its arguments. */
   command: readonly string[];
   envelope: string;
+  /** With it there is one worker, which may pause for as long as it likes. */
+  inspectPort: number | undefined;
   onMetricLine: (line: string) => void;
 }
 
 export interface WorkerSlot {
   process: WorkerProcess | undefined;
+  dispatcher?: Dispatcher;
   startTime: Date;
 }
 
@@ -30,6 +34,7 @@ export class ServedModel {
   readonly batching: Batching;
   readonly queue: JobQueue;
   readonly workers: WorkerSlot[];
+  private retired = false;
 
   constructor(
     readonly name: string,
@@ -46,13 +51,16 @@ export class ServedModel {
           : 'default',
       batchSize: config.batchSize || 1,
       maxBatchDelay: config.maxBatchDelay || 100,
-      responseTimeout: config.responseTimeout || 120,
+      responseTimeout: options.inspectPort === undefined ? config.responseTimeout || 120 : 86_400,
     };
     this.queue = new JobQueue(config.jobQueueSize || 100);
-    this.workers = Array.from({ length: config.minWorkers || 1 }, () => ({
-      process: undefined,
-      startTime: new Date(),
-    }));
+    this.workers = Array.from(
+      { length: (options.inspectPort === undefined && config.minWorkers) || 1 },
+      () => ({
+        process: undefined,
+        startTime: new Date(),
+      }),
+    );
   }
 
   get version(): string {
@@ -65,12 +73,15 @@ export class ServedModel {
 
   /** Resolves once every worker has loaded the model. A failure now is final; later ones are retried. */
   async start(): Promise<void> {
-    await Promise.all(
-      this.workers.map(async (slot) => {
-        slot.process = await this.loadWorker();
-        void this.keepServing(slot);
-      }),
+    const loads = await Promise.allSettled(
+      this.workers.map(async (slot) => (slot.process = await this.loadWorker())),
     );
+    const failure = loads.find((load) => load.status === 'rejected');
+    if (failure) {
+      await this.retire();
+      throw failure.reason;
+    }
+    for (const slot of this.workers) void this.keepServing(slot);
   }
 
   /** @throws HttpError with 503 when the queue is full */
@@ -80,16 +91,35 @@ export class ServedModel {
     throw new HttpError(503, 'ServiceUnavailableException', message);
   }
 
-  private async keepServing(slot: WorkerSlot): Promise<never> {
+  /** Answers what it has already taken, and then ends its workers. */
+  async retire(): Promise<void> {
+    this.retired = true;
+    const isBusy = ({ dispatcher }: WorkerSlot): boolean => dispatcher?.isIdle === false;
+    while (this.isHealthy && (this.queue.length > 0 || this.workers.some(isBusy))) await sleep(10);
+    this.queue.failAll(503, 'The model was reloaded');
+    for (const { process } of this.workers) await process?.kill();
+  }
+
+  /** Separate from starting, because until then the version before holds the port. */
+  openInspector(): void {
+    const pid = this.workers[0]?.process?.pid;
+    if (pid && this.options.inspectPort !== undefined) process.kill(pid, 'SIGUSR1');
+  }
+
+  private async keepServing(slot: WorkerSlot): Promise<void> {
     for (;;) {
       if (slot.process) {
-        await new Dispatcher(slot.process, this.queue, this.batching).run();
-        slot.process = undefined;
-        console.error(`[${this.name}] The worker died; starting another`);
+        slot.dispatcher = new Dispatcher(slot.process, this.queue, this.batching);
+        await slot.dispatcher.run();
+        slot.process = slot.dispatcher = undefined;
+        if (!this.retired) console.error(`[${this.name}] The worker died; starting another`);
       }
+      if (this.retired) return;
       try {
         slot.process = await this.loadWorker();
         slot.startTime = new Date();
+        if (this.retired) return slot.process.kill();
+        this.openInspector();
       } catch (error) {
         const { message } = error as Error;
         console.error(message);
@@ -102,23 +132,17 @@ export class ServedModel {
   private async loadWorker(): Promise<WorkerProcess> {
     const { name, model, options } = this;
     const worker = await WorkerProcess.start({
-      command: options.command,
+      command:
+        options.inspectPort === undefined
+          ? options.command
+          : options.command.toSpliced(1, 0, `--inspect-port=127.0.0.1:${options.inspectPort}`),
       flags: this.batching.mode === 'async' ? ['--async'] : [],
       cwd: model.dir,
       env: { [ERROR_DETAIL_VARIABLE]: 'stack' },
       onLine: (line) =>
         line.startsWith(METRIC_PREFIX) ? options.onMetricLine(line) : printWorkerLine(name, line),
     });
-    worker.socket.send({
-      type: 'load',
-      modelName: name,
-      modelPath: model.dir,
-      batchSize: this.batching.batchSize,
-      handler: model.handler,
-      gpuId: null,
-      envelope: options.envelope,
-      limitMaxImagePixels: true,
-    });
+    worker.socket.send(loadMessage({ ...model, name }, this.batching.batchSize, options.envelope));
     const seconds = this.config.startupTimeout || 120;
     const timeout = sleep(
       seconds * 1000,

@@ -8,6 +8,7 @@ import { prepareModel } from '../models/prepare.js';
 import { Metrics } from './prometheus.js';
 import { answer } from './routes.js';
 import { ServedModel } from './served-model.js';
+import { watchModel } from './watch.js';
 
 export interface DevOptions {
   host: string;
@@ -15,6 +16,8 @@ export interface DevOptions {
   handler?: string;
   envelope?: string;
   maxRequestSize: number;
+  watch?: boolean;
+  inspect?: number;
 }
 
 /**
@@ -28,7 +31,8 @@ export async function startDevServer(
 ): Promise<string[]> {
   const metrics = new Metrics();
   const models = new Map<string, ServedModel>();
-  for (const spec of specs) {
+  const reloads: [url: string, reload: () => Promise<void>][] = [];
+  for (const [index, spec] of specs.entries()) {
     const [, givenName, url = spec] =
       (existsSync(spec) ? null : /^([^=/]+)=(.+)$/.exec(spec)) ?? [];
     const model = await prepareModel(url, options.handler);
@@ -39,11 +43,24 @@ export async function startDevServer(
     const serving = {
       command: workerCommand,
       envelope: options.envelope ?? '',
+      inspectPort: options.inspect && options.inspect + index,
       onMetricLine: (line: string) => metrics.addWorkerLine(line),
     };
     models.set(name, new ServedModel(name, url, model, serving));
+    reloads.push([
+      url,
+      () =>
+        reload(
+          models,
+          name,
+          async () => new ServedModel(name, url, await prepareModel(url, options.handler), serving),
+        ),
+    ]);
   }
   await Promise.all([...models.values()].map((model) => model.start()));
+  for (const model of models.values()) model.openInspector();
+  for (const [url, onChange] of options.watch ? reloads : [])
+    await watchModel(url, options.handler, onChange);
 
   const site = { models, metrics, maxRequestSize: options.maxRequestSize };
   const server = createServer((request, response) => void answer(site, request, response));
@@ -61,4 +78,27 @@ export async function startDevServer(
     sample: options.envelope ? undefined : sampleFlags(model.dir),
   }));
   return usageLines(baseUrl, served);
+}
+
+/** The new version takes over only once it has loaded, and the old one finishes what it has. */
+async function reload(
+  models: Map<string, ServedModel>,
+  name: string,
+  make: () => Promise<ServedModel>,
+): Promise<void> {
+  const start = performance.now();
+  try {
+    const next = await make();
+    await next.start();
+    void models
+      .get(name)
+      ?.retire()
+      .then(() => next.openInspector());
+    models.set(name, next);
+    console.error(`[${name}] Reloaded in ${Math.round(performance.now() - start)} ms`);
+  } catch (error) {
+    console.error(
+      `error: ${(error as Error).message}\n[${name}] The last good version is still serving`,
+    );
+  }
 }

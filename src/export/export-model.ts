@@ -14,7 +14,7 @@ import { findOnnxFile } from '../archive/model-file.js';
 import { scratchFolder } from '../archive/scratch.js';
 import { fittingHandler } from '../models/fitting-handler.js';
 import { usableName } from '../models/plan.js';
-import { runExporter, type InputShape } from './run-python.js';
+import { runExporter, type Comparison, type InputShape } from './run-python.js';
 import { findSource, type Source } from './source.js';
 import { TASK_HANDLERS } from './tasks.js';
 
@@ -40,13 +40,16 @@ export async function exportModel(argument: string, options: ExportOptions): Pro
 
   const comparison = await writeModel(source, out, options);
   const serializedFile = findOnnxFile(out) ?? 'model.onnx';
-  const own =
-    source.kind === 'module' && BUILT_INS.has(source.handler ?? '') ? source.handler : undefined;
+  const own = BUILT_INS.has(source.handler ?? '') ? source.handler : undefined;
+  const fitting = fittingHandler(join(out, serializedFile), join(out, 'config.json'));
   const handler =
     TASK_HANDLERS.get(options.task ?? '') ??
-    own ??
-    fittingHandler(join(out, serializedFile), join(out, 'config.json'));
-  if (source.kind === 'module' && source.handler && !own) {
+    (source.kind === 'module' ? own : undefined) ??
+    fitting;
+  if (source.kind === 'onnx' && handler !== fitting && fitting !== 'base_handler') {
+    throw new Error(`The hub's ONNX weights are for ${fitting}, not ${handler}. Check --task.`);
+  }
+  if (source.handler && !own) {
     console.error(
       `warning: the archive's handler ${source.handler} is Python, and is not carried over. Port it if ${handler} does not do the same.`,
     );
@@ -72,25 +75,27 @@ async function writeModel(
   out: string,
   { task, quantize, inputShape }: ExportOptions,
 ): Promise<string> {
+  if (inputShape && source.kind !== 'module')
+    console.error('warning: --input-shape is not used, since this model says what it takes');
   const job = { out, task, quantize: quantize !== undefined };
-  let difference: number | null;
+  let comparison: Comparison;
   if (source.kind === 'onnx') {
     cpSync(source.dir, out, { recursive: true });
     if (!quantize)
       return "These are the hub's own ONNX weights, unchanged, so there is no difference to report";
-    difference = await runExporter({
+    comparison = await runExporter({
       ...job,
       kind: 'onnx',
       source: join(out, findOnnxFile(out) ?? ''),
     });
   } else if (source.kind === 'checkpoint') {
-    difference = await runExporter({ ...job, kind: 'checkpoint', source: source.location });
+    comparison = await runExporter({ ...job, kind: 'checkpoint', source: source.location });
   } else {
     if (!inputShape)
       throw new Error(
         `${source.name} does not say what it takes. Give an --input-shape, such as 1,3,224,224.`,
       );
-    difference = await runExporter({
+    comparison = await runExporter({
       ...job,
       kind: 'module',
       source: source.weights,
@@ -100,9 +105,10 @@ async function writeModel(
     const labels = join(dirname(source.weights), 'index_to_name.json');
     if (existsSync(labels)) copyFileSync(labels, join(out, 'index_to_name.json'));
   }
+  const { difference, largest } = comparison;
   return difference === null
     ? 'The outputs on a made-up sample were empty or differed in shape, so check the model on real input'
-    : `The largest difference from the source's outputs, on a sample, is ${difference.toExponential(1)}`;
+    : `On a sample whose outputs reach ${largest.toPrecision(3)}, the largest difference from the source is ${difference.toExponential(1)}`;
 }
 
 function configFor(handler: string): string {

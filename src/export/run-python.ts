@@ -24,8 +24,14 @@ export interface Job {
   inputs?: InputShape[];
 }
 
-/** Returns the largest difference between the source's outputs and the export's, or null if they cannot be compared. */
-export async function runExporter(job: Job): Promise<number | null> {
+export interface Comparison {
+  /** The largest, between the source's outputs and the export's. Null if they cannot be compared. */
+  difference: number | null;
+  /** The size of the source's largest output. */
+  largest: number;
+}
+
+export async function runExporter(job: Job): Promise<Comparison> {
   const dir = scratchFolder();
   for (const [name, source] of Object.entries({ main, checkpoint, torch_module: torchModule })) {
     writeFileSync(join(dir, `${name}.py`), source);
@@ -47,12 +53,11 @@ export async function runExporter(job: Job): Promise<number | null> {
   process.once('exit', () => child.kill('SIGKILL'));
   const [code, signal] = (await once(child, 'exit')) as [number | null, string | null];
 
-  const result = readJsonFile(outcome) as
-    { difference?: number | null; error?: string } | undefined;
+  const result = readJsonFile(outcome) as (Comparison & { error?: string }) | undefined;
   if (!result)
     throw new Error(
       `The exporter stopped with ${signal ?? `code ${code}`}${signal === 'SIGKILL' ? ', perhaps for lack of memory' : ''}`,
     );
   if (result.error) throw new Error(`The export failed: ${result.error}`);
-  return result.difference ?? null;
+  return result;
 }

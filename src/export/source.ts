@@ -8,11 +8,11 @@ import { findOnnxFile, isOnnxFile } from '../archive/model-file.js';
 import { scratchFolder } from '../archive/scratch.js';
 import { fetchHubModel, NoOnnxWeights } from '../models/hub.js';
 
-export type Source = { name: string } & (
+export type Source = { name: string; handler?: string } & (
   | { kind: 'onnx'; dir: string }
   /** `location` is a folder or a hub id. */
   | { kind: 'checkpoint'; location: string }
-  | { kind: 'module'; weights: string; modelFile?: string; handler?: string }
+  | { kind: 'module'; weights: string; modelFile?: string }
 );
 
 const CHECKPOINT_WEIGHTS = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
@@ -62,14 +62,14 @@ async function onHub(argument: string): Promise<Source> {
 function inFolder(dir: string, folderName: string): Source {
   const model = readManifest(dir)?.model;
   const name = model?.modelName ?? folderName;
-  const files = readdirSync(dir);
-  if (
-    files.includes('config.json') &&
-    files.some((file) => CHECKPOINT_WEIGHTS.test(file)) &&
-    !model?.modelFile
-  ) {
-    return { kind: 'checkpoint', name, location: dir };
-  }
+  // An archive may keep its checkpoint in a folder.
+  const location = [dir, ...readdirSync(dir).map((entry) => join(dir, entry))].find(
+    (folder) =>
+      existsSync(join(folder, 'config.json')) &&
+      readdirSync(folder).some((file) => CHECKPOINT_WEIGHTS.test(file)),
+  );
+  if (location && !model?.modelFile)
+    return { kind: 'checkpoint', name, location, handler: model?.handler };
   if (findOnnxFile(dir))
     throw new Error(`${name} holds ONNX already; pack and dev take it as it is`);
   if (!model?.serializedFile) {

@@ -37,6 +37,8 @@ export class Context {
   readonly root: Context = this;
   /** @internal What `describeHandle` reports by default: the ONNX files opened, by name. */
   readonly signatures = new Map<string, unknown>();
+  /** @internal The names under `handler:` that have been asked for. */
+  readonly settingsRead = new Set(['profile']);
   /** @internal The state outside any batch. */
   readonly idle: BatchState;
   /** @internal */

@@ -14,6 +14,7 @@ export function handlerSetting<Value>(
   name: string,
   rule: Rule<Value>,
 ): Value | undefined {
+  context.settingsRead.add(name);
   const value = context.modelYamlConfig.handler?.[name] ?? undefined;
   if (value === undefined || rule.accepts(value)) return value;
   throw new Error(`handler.${complaint(name, rule, value)}`);

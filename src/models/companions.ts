@@ -7,6 +7,7 @@ export const COMPANION_FILES = [
   'special_tokens_map.json',
   'vocab.txt',
   'sentence_bert_config.json',
+  'modules.json',
   '1_Pooling/config.json',
   'preprocessor_config.json',
   'index_to_name.json',

@@ -13,20 +13,26 @@ export function curlLine(words: string[]): string {
   return ['curl', ...words].map(shellQuote).join(' ');
 }
 
-/**
- * curl's flags for a request that the model in `dir` answers: its `sample.*` file, or a built-in
- * handler's own sample. Undefined if there is neither.
- */
-export function sampleFlags(dir: string): string[] | undefined {
+/** A request that the model in `dir` answers: its `sample.*` file, or a built-in handler's own sample. */
+export function sampleOf(dir: string): { file: string } | { text: string } | undefined {
   const file = readdirSync(dir)
     .sort()
     .find((name) => SAMPLE_FILE.test(name));
-  if (file) {
-    const type = file.endsWith('.json') ? ['-H', 'Content-Type: application/json'] : [];
-    return [...type, '-T', realpathSync(join(dir, file))];
-  }
-  const sample = BUILT_INS.get(readManifest(dir)?.model.handler ?? '')?.sample;
-  return sample === undefined ? undefined : ['-H', 'Content-Type: text/plain', '-d', sample];
+  if (file) return { file: realpathSync(join(dir, file)) };
+  const text = BUILT_INS.get(readManifest(dir)?.model.handler ?? '')?.sample;
+  return text === undefined ? undefined : { text };
+}
+
+/** curl's flags for that request. */
+export function sampleFlags(dir: string): string[] | undefined {
+  const sample = sampleOf(dir);
+  if (!sample) return undefined;
+  if ('text' in sample) return ['-H', 'Content-Type: text/plain', '-d', sample.text];
+  return [
+    ...(sample.file.endsWith('.json') ? ['-H', 'Content-Type: application/json'] : []),
+    '-T',
+    sample.file,
+  ];
 }
 
 export interface Served {

@@ -6,6 +6,7 @@ import { isFile } from '../archive/handler-name.js';
 import {
   MODEL_MANIFEST,
   readManifest,
+  RUNTIME_FOLDER,
   type Manifest,
   type ManifestModel,
 } from '../archive/manifest.js';
@@ -93,6 +94,7 @@ function addSource(
 function isForeign(dir: string, name: string): boolean {
   if (/(^|\/)(\.|node_modules$|key_file\.json$)|^MAR-INF$|\.(mar|war)$|^[^/]*\.tar\.gz$/.test(name))
     return true;
+  if (name === RUNTIME_FOLDER) return true;
   return [MODEL_MANIFEST, 'ts_log.log'].some((sign) => isFile(join(dir, name, sign)));
 }
 

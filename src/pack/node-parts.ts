@@ -8,6 +8,8 @@ import { bundleHandler } from '../bundle/build.js';
 import { parseHeader } from '../bundle/format.js';
 import launcher from './sitecustomize.py';
 
+/** 2 January 1980. The clock would make each archive differ from the last. */
+const FIXED_EPOCH = 315_619_200;
 const LAUNCHER_FILE = 'sitecustomize.py';
 
 export function addLauncher(contents: Contents): void {
@@ -48,6 +50,10 @@ export function provenance(archiverVersion: string): {
   createdOn: string;
   archiverVersion: string;
 } {
-  const [date = '', time = ''] = new Date().toISOString().split(/[T.]/);
+  const [date = '', time = ''] = new Date(
+    Number(process.env.SOURCE_DATE_EPOCH ?? FIXED_EPOCH) * 1000,
+  )
+    .toISOString()
+    .split(/[T.]/);
   return { createdOn: `${date.split('-').reverse().join('/')} ${time}`, archiverVersion };
 }

@@ -1,14 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { BUILT_INS } from '../../handlers/index.js';
-import { MODEL_MANIFEST } from '../archive/manifest.js';
+import { MODEL_MANIFEST, type Manifest } from '../archive/manifest.js';
 import { readModelConfigFile } from '../archive/model-config.js';
 import { isOnnxFile } from '../archive/model-file.js';
+import { scratchFolder } from '../archive/scratch.js';
 import { checkTarget, writeArchive, type ArchiveFormat } from '../archive/write.js';
 import { decodeText } from '../bodies/text.js';
 import { locateModel } from '../models/locate.js';
 import { planModel, type ModelFlags, type ModelPlan } from '../models/plan.js';
+import type { PreparedModel } from '../models/prepare.js';
 import { addLauncher, bundleInPlace, provenance } from './node-parts.js';
+import { addRuntime, type RuntimeSource } from './runtime.js';
 
 export const ARCHIVE_FORMATS = {
   default: ['zip', '.mar'],
@@ -17,7 +20,8 @@ export const ARCHIVE_FORMATS = {
   'no-archive': ['folder', ''],
 } as const satisfies Record<string, readonly [ArchiveFormat, string]>;
 
-export interface PackOptions extends ModelFlags {
+export interface PackOptions extends ModelFlags, RuntimeSource {
+  standalone?: boolean;
   exportPath: string;
   archiveFormat: keyof typeof ARCHIVE_FORMATS;
   runtime?: string;
@@ -27,26 +31,43 @@ export interface PackOptions extends ModelFlags {
 /** Returns the path of the archive. */
 export async function packModel(model: string | undefined, options: PackOptions): Promise<string> {
   const plan = planModel(model === undefined ? undefined : await locateModel(model), options);
-  const { contents, manifest } = plan;
   const [format, suffix] = ARCHIVE_FORMATS[options.archiveFormat];
-  const target = resolve(options.exportPath, manifest.model.modelName + suffix);
+  const target = resolve(options.exportPath, plan.manifest.model.modelName + suffix);
   checkTarget(target, options.force ?? false);
-  makeLoadable(plan);
+  const { handler } = await complete(plan, options.runtime);
+  if (options.standalone) addRuntime(plan.contents, handler, options);
 
-  const handler = await bundleInPlace(contents, manifest.model.handler);
-  addLauncher(contents);
-  // What is left of a Python model would make the frontend run pip.
-  const packed = { ...manifest.model, handler, modelFile: undefined, requirementsFile: undefined };
-  const text = JSON.stringify(
-    { ...manifest, ...provenance('0.12.0'), runtime: options.runtime ?? 'python', model: packed },
-    null,
-    2,
-  );
-  contents.replace(MODEL_MANIFEST, { text });
-
-  console.error(`Packing ${contents.names.length} files, with the handler ${handler}`);
-  await writeArchive(contents, target, format);
+  console.error(`Packing ${plan.contents.names.length} files, with the handler ${handler}`);
+  await writeArchive(plan.contents, target, format);
   return target;
+}
+
+/** A temporary folder with just what the archive would hold. */
+export async function asPacked(model: string, handler: string | undefined): Promise<PreparedModel> {
+  const plan = planModel(await locateModel(model), { handler });
+  const dir = scratchFolder();
+  const packed = await complete(plan);
+  plan.contents.writeFolder(dir, 'link');
+  return { dir, name: plan.manifest.model.modelName, ...packed };
+}
+
+async function complete(
+  plan: ModelPlan,
+  runtime = 'python',
+): Promise<{ handler: string; manifest: Manifest }> {
+  makeLoadable(plan);
+  const handler = await bundleInPlace(plan.contents, plan.manifest.model.handler);
+  addLauncher(plan.contents);
+  // What is left of a Python model would make the frontend run pip.
+  const model = {
+    ...plan.manifest.model,
+    handler,
+    modelFile: undefined,
+    requirementsFile: undefined,
+  };
+  const manifest = { ...plan.manifest, ...provenance('0.12.0'), runtime, model };
+  plan.contents.replace(MODEL_MANIFEST, { text: JSON.stringify(manifest, null, 2) });
+  return { handler, manifest };
 }
 
 /** Mends or refuses now what the frontend would later report only as "Failed to start workers". */
@@ -64,7 +85,7 @@ function makeLoadable({ manifest: { model }, contents }: ModelPlan): void {
     if (!/\.(onnx|ort)$/i.test(onnx))
       throw new Error(`${model.handler} needs an ONNX model. Name it with --serialized-file.`);
     if (
-      builtIn.needsTokenizer &&
+      builtIn.reads === 'text' &&
       !['tokenizer.json', 'vocab.txt'].some((name) => contents.pathOf(name))
     ) {
       throw new Error(

@@ -7,15 +7,21 @@ import sys
 
 
 def _become_node_worker():
-    worker = os.environ.get("TORCHSERVE_NODE") or "torchserve-node"
+    runtime = os.path.join(os.path.dirname(os.path.abspath(__file__)), "torchserve-node-runtime")
+    command = [os.environ.get("TORCHSERVE_NODE") or "torchserve-node"]
     try:
-        os.execvp(worker, [worker, "worker"] + sys.argv[1:])
+        if os.path.isdir(runtime):
+            command = [os.path.join(runtime, "node"), os.path.join(runtime, "dist", "torchserve-node.js")]
+            # Unpacking drops the executable bit.
+            if not os.access(command[0], os.X_OK):
+                os.chmod(command[0], 0o755)
+        os.execvp(command[0], command + ["worker"] + sys.argv[1:])
     except OSError as error:
         print(
             "This model runs on torchserve-node, and %r could not be started: %s. Install Node.js 20"
-            " or later, and then, in a checkout of torchserve-node, run 'npm ci --ignore-scripts &&"
-            " npm run build && npm link'. The torchserve-node command must be on TorchServe's PATH,"
-            " or its full path in TORCHSERVE_NODE." % (worker, error.strerror)
+            " or later, and then 'npm install -g' the torchserve-node tarball, as its README shows. The"
+            " command must be on TorchServe's PATH, or its full path in TORCHSERVE_NODE. Or pack the"
+            " model with --standalone." % (command[0], error.strerror)
         )
         sys.stdout.flush()
         # Python ignores an exception here, and would go on to start its own worker.

@@ -9,13 +9,14 @@ import { MetricDefinitions } from '../metrics/definitions.js';
 import { MetricsStore } from '../metrics/store.js';
 import { overlappingScope, sequentialScope } from './batch-scope.js';
 import { envelopeNamed } from './envelopes/index.js';
+import type { Mode } from './reply-rules.js';
 import { resolveHandler } from './resolve-handler.js';
 import { Service } from './service.js';
 import { emitNowAndLater, type Output } from './turn.js';
 
 export interface LoadOptions {
-  /** The worker's `--async` flag. */
-  async?: boolean;
+  /** By default, what the model's config says. Async mode comes from the worker's flag. */
+  mode?: Mode;
   definitions?: MetricDefinitions;
 }
 
@@ -35,7 +36,7 @@ export async function loadService(
     console.warn('node.energy has no effect: this release does not measure energy');
   const envelope = envelopeNamed(message.envelope);
 
-  const mode = options.async ? 'async' : config.continuousBatching ? 'continuous' : 'default';
+  const mode = options.mode ?? (config.continuousBatching ? 'continuous' : 'default');
   const scope = mode === 'default' ? sequentialScope() : overlappingScope();
   const metrics = new MetricsStore(
     crypto.randomUUID(),

@@ -22,9 +22,28 @@ export async function resolveHandler(modelDir: string, name: string): Promise<En
     );
   }
   const builtIn = BUILT_INS.get(file);
-  if (builtIn) return entryPointOf(await builtIn.load(), exportName, file);
+  if (builtIn)
+    return namingUnusedSettings(entryPointOf(await builtIn.load(), exportName, file), file);
   throw new Error(
     `Handler file not found: ${modelDir} has no "${file}" (${HANDLER_EXTENSIONS.join(', ')}), ` +
       `and the built-in handlers are ${[...BUILT_INS.keys()].join(', ')}`,
   );
+}
+
+/** A built-in reads all its settings at load, so any that is left over is a mistake. */
+function namingUnusedSettings(entryPoint: EntryPoint, name: string): EntryPoint {
+  return {
+    ...entryPoint,
+    async initialize(context) {
+      await entryPoint.initialize(context);
+      const { settingsRead, modelYamlConfig } = context;
+      for (const key of Object.keys(modelYamlConfig.handler ?? {}).filter(
+        (other) => !settingsRead.has(other),
+      )) {
+        console.warn(
+          `handler.${key} is not supported by ${name}, and has no effect; its settings are ${[...settingsRead].join(', ')}`,
+        );
+      }
+    },
+  };
 }

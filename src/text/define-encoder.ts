@@ -1,6 +1,7 @@
 import type { Context } from '../handler/context.js';
 import type { Awaitable, Handle } from '../handler/define.js';
 import { defineHandler } from '../handler/define-handler.js';
+import { invalidInput } from '../handler/errors.js';
 import { handlerSettings, readParameters, type Rules } from '../handler/handler-settings.js';
 import type { OnnxModel, Tensors } from '../onnx/model.js';
 import { openModel } from '../onnx/open-model.js';
@@ -8,6 +9,10 @@ import { loadTokenizer } from './load-tokenizer.js';
 import { readTextRequest, type TextFormat } from './read-text.js';
 import { runEncoder } from './run-encoder.js';
 import type { Encoding, Tokenizer } from './tokenizer.js';
+
+/** The worker answers no one else while it runs a request's tokens. */
+const MAX_TOKENS = 2 ** 18;
+const TASKS_AT_ONCE = 16;
 
 /** The work for one input. */
 export interface EncoderTask<Row> {
@@ -42,8 +47,12 @@ export function defineEncoder<Parameters, Row>(
   return defineHandler({
     async initialize(context) {
       const defaults = handlerSettings(context, definition.parameters);
-      const tokenizer = await loadTokenizer(context);
       const model = await openModel(context, undefined, { warmup: false });
+      const fixedLength = model.inputs[0]?.dims[1];
+      const tokenizer = await loadTokenizer(
+        context,
+        typeof fixedLength === 'number' ? fixedLength : undefined,
+      );
       const encoder = await definition.initialize(model, tokenizer, context);
       const absent = encoder.outputNames.filter(
         (name) => !model.outputs.some((output) => output.name === name),
@@ -63,16 +72,27 @@ export function defineEncoder<Parameters, Row>(
       };
       const sample = await encoder.task(encoder.sample, defaults);
       await sample.answer((await run([sample])).flat());
-      return { encoder, defaults, run, maxLength: tokenizer.facts.maxLength };
+      return { encoder, defaults, run };
     },
 
-    async prepare(input, { encoder, defaults, maxLength }, context, idx) {
+    async prepare(input, { encoder, defaults }, context, idx) {
       const { inputs, isList, parameters: given } = readTextRequest(input, definition);
       const parameters = { ...defaults, ...readParameters(given, definition.parameters) };
-      const tasks = await Promise.all(inputs.map((item) => encoder.task(item, parameters)));
-      if (tasks.some(({ encodings }) => encodings.some(({ truncated }) => truncated))) {
-        context.setResponseHeader(idx, 'x-truncated-to-tokens', String(maxLength));
+      const tasks: EncoderTask<Row>[] = [];
+      // A few at a time, so that an excess shows before all of it is built.
+      for (let [start, tokens] = [0, 0]; start < inputs.length; start += TASKS_AT_ONCE) {
+        const some = await Promise.all(
+          inputs.slice(start, start + TASKS_AT_ONCE).map((item) => encoder.task(item, parameters)),
+        );
+        for (const { ids } of some.flatMap(({ encodings }) => encodings)) tokens += ids.length;
+        if (tokens > MAX_TOKENS)
+          invalidInput(
+            `its inputs come to more than ${MAX_TOKENS} tokens; send them in several requests`,
+          );
+        tasks.push(...some);
       }
+      const cut = tasks.flatMap(({ encodings }) => encodings).find(({ truncated }) => truncated);
+      if (cut) context.setResponseHeader(idx, 'x-truncated-to-tokens', String(cut.ids.length));
       return { tasks, isList };
     },
 

@@ -19,8 +19,10 @@ type Config = Record<string, unknown>;
  * Loads the model directory's `tokenizer.json`, else its BERT `vocab.txt`. The length limit is
  * `handler.maxLength`, else the sentence-transformers config's, else the tokenizer's own; and never
  * more than the model takes.
+ *
+ * @param fixedLength For a model that was exported with one length only.
  */
-export async function loadTokenizer(context: Context): Promise<Tokenizer> {
+export async function loadTokenizer(context: Context, fixedLength = Infinity): Promise<Tokenizer> {
   const read = (file: string): Config => readJsonObject(join(context.modelDir, file));
   const [model, config] = [
     read('config.json'),
@@ -43,7 +45,7 @@ export async function loadTokenizer(context: Context): Promise<Tokenizer> {
       : (idOf('pad_token', '[PAD]', '<pad>') ?? 0);
   const limits = [read('sentence_bert_config.json').max_seq_length, config.model_max_length];
   return new Tokenizer(native, [await layoutOf(native), await layoutOf(native, 'a')], {
-    maxLength: maxLengthOf(context, model, limits, padId),
+    maxLength: Math.min(maxLengthOf(context, model, limits, padId), fixedLength),
     padId,
     maskId: idOf('mask_token', '[MASK]', '<mask>'),
     unknownId: idOf('unk_token', '[UNK]', '<unk>'),

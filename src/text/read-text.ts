@@ -50,8 +50,7 @@ export function readTextRequest(
   const isField = ([name]: [string, unknown]): boolean =>
     inputs === undefined && fields.includes(name);
   const content =
-    inputs ??
-    (entries.some(isField) ? Object.fromEntries(entries.filter(isField)) : invalidInput(USAGE));
+    inputs ?? (entries.some(isField) ? spread(entries.filter(isField)) : invalidInput(USAGE));
 
   const items: unknown[] = Array.isArray(content) ? content : [content];
   if (items.length > MAX_INPUTS) invalidInput(`there are more than ${MAX_INPUTS} inputs`);
@@ -71,6 +70,21 @@ export function textOf(value: unknown, name = 'text'): string {
   if (typeof text !== 'string')
     return invalidInput(name === 'text' ? USAGE : `"${name}" must be text`);
   return /\S/.test(text) ? text : invalidInput(`the ${name} is empty`);
+}
+
+/** One input, or one for each element where fields are lists, as in several questions on one context. */
+function spread(fields: [string, unknown][]): unknown {
+  const lengths = new Set(
+    fields.flatMap(([, value]) => (Array.isArray(value) ? [value.length] : [])),
+  );
+  const [length] = lengths;
+  if (length === undefined) return Object.fromEntries(fields);
+  if (lengths.size > 1) invalidInput('its lists differ in length');
+  const at = (index: number): unknown =>
+    Object.fromEntries(
+      fields.map(([name, value]) => [name, Array.isArray(value) ? value[index] : value]),
+    );
+  return Array.from({ length: Math.min(length, MAX_INPUTS + 1) }, (_, index) => at(index));
 }
 
 /** Text that merely looks like JSON is still text, unless it has one of these keys. */

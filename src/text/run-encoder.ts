@@ -44,8 +44,6 @@ export async function runEncoder<Result>(
     const members = run.flatMap((index) => items[index] ?? []);
     const longest = members.at(-1)?.encoding.ids.length ?? 0;
     const length = typeof fixedLength === 'number' ? fixedLength : longest;
-    if (longest > length)
-      throw new Error(`The model takes exactly ${length} tokens; set handler.maxLength to that`);
 
     const outputs = await model.runBatch(
       members.map(({ encoding }) => feedsFor(model, encoding, length, padId)),

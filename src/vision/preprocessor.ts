@@ -7,6 +7,8 @@ import type { Filter } from './resample.js';
 export interface Preprocessing {
   geometry: Geometry;
   filter: Filter;
+  /** Whether the model takes blue first. */
+  flipsChannels?: boolean;
   /** Per channel, for values from 0 to 1. */
   mean: readonly number[];
   std: readonly number[];
@@ -16,14 +18,26 @@ const PILLOW_BICUBIC = 3;
 /** From this size on, ConvNeXt's processor stretches instead of cropping. */
 const CONVNEXT_STRETCH_SIZE = 384;
 
+/** Padding is only for a batch of several sizes, and the last two are for training labels. */
+const KNOWN_STEPS =
+  /^do_(resize|center_crop|rescale|normalize|flip_channel_order|convert_rgb|pad|convert_annotations|reduce_labels)$/;
+
+const kindOf = (config: Record<string, unknown>): string =>
+  String(config.image_processor_type ?? config.feature_extractor_type);
 const square = (side: number): Size => ({ width: side, height: side });
 
 export function preprocessingOf(config: Record<string, unknown>, channels: number): Preprocessing {
+  const unsupported = Object.keys(config).filter(
+    (key) => key.startsWith('do_') && config[key] === true && !KNOWN_STEPS.test(key),
+  );
+  if (unsupported.length > 0)
+    console.warn(
+      `${unsupported.join(', ')} in preprocessor_config.json is not supported, and has no effect`,
+    );
+  const normalizes = config.do_normalize ?? !/MobileViT/.test(kindOf(config));
   const perChannel = (value: unknown, otherwise: number): number[] =>
     Array.from({ length: channels }, (_, channel) =>
-      config.do_normalize === false
-        ? otherwise
-        : Number((Array.isArray(value) ? value[channel] : value) ?? 0.5),
+      !normalizes ? otherwise : Number((Array.isArray(value) ? value[channel] : value) ?? 0.5),
     );
   // Another factor than 1/255 is the same as other statistics.
   const factor = config.do_rescale === false ? 255 : Number(config.rescale_factor ?? 1 / 255) * 255;
@@ -31,6 +45,7 @@ export function preprocessingOf(config: Record<string, unknown>, channels: numbe
     (config.resample ?? (config.crop_pct === undefined ? 2 : PILLOW_BICUBIC)) === PILLOW_BICUBIC;
   return {
     geometry: geometryOf(config),
+    flipsChannels: config.do_flip_channel_order === true,
     filter: isBicubic ? 'cubic' : 'linear',
     mean: perChannel(config.image_mean, 0).map((mean) => mean / factor),
     std: perChannel(config.image_std, 1).map((std) => std / factor),
@@ -43,8 +58,11 @@ function geometryOf(config: Record<string, unknown>): Geometry {
   const crop = kept && { ...kept, rounding: 'down' as const };
   if (config.do_resize === false) return { crop };
 
-  // A bare number is the shorter side, unless nothing else would settle the longer one.
-  const keepsProportions = kept !== undefined || cropShare !== undefined || maxSize !== undefined;
+  // Whether a bare number is the shorter side or a square depends on the processor.
+  const keepsProportions =
+    /CLIP|Bit|Mobile|Levit/.test(kindOf(config)) ||
+    cropShare !== undefined ||
+    maxSize !== undefined;
   const shortest = isRecord(size) ? size.shortest_edge : keepsProportions ? size : undefined;
   if (typeof shortest !== 'number') return { stretch: sizeOf(size, 'size'), crop };
   if (typeof cropShare === 'number') {

@@ -1,7 +1,8 @@
 import { toFloat16 } from '../bodies/float16.js';
+import { isRecord } from '../bodies/record.js';
 import { allocate, type Tensor } from '../bodies/tensor.js';
 import { toTensor } from '../bodies/to-tensor.js';
-import { messageOf, PredictionException } from '../handler/errors.js';
+import { invalidInput, messageOf, PredictionException } from '../handler/errors.js';
 import { payloadOf } from '../handler/payload.js';
 import { decodePixels } from './decode.js';
 import type { Size } from './geometry.js';
@@ -22,6 +23,8 @@ const BASE64_PREFIX = /^\s*(data:[^,]{0,80},)?(?=[\w+/\r\n-]{24})/;
  */
 export async function readImage(request: unknown, input: ImageInput): Promise<Image> {
   const payload = payloadOf(request);
+  if (isRecord(request) && 'parameters' in request && !('datatype' in request))
+    invalidInput("an image request takes no parameters; set them in the model's config");
   try {
     if (Array.isArray(payload)) return fromLists(payload, input);
     const pixels = await decodePixels(fileOf(payload), input);
@@ -46,6 +49,7 @@ function fromLists(lists: unknown[], input: ImageInput): Image {
   const { crop, stretch } = input.steps.geometry;
   const source = crop ?? stretch ?? { height, width };
   const dims = dimsOf(source, input);
+  if (tensor.data.length === 0) throw new Error('the tensor is empty');
   if (tensor.dims.join() === dims.join()) return { ...tensor, source };
   throw new Error(
     `as a tensor it must have the shape [${dims.join(', ')}], not [${tensor.dims.join(', ')}]`,
@@ -70,7 +74,7 @@ function fileOf(payload: unknown): Uint8Array {
 
 function normalized(
   pixels: Uint8Array | Uint8ClampedArray,
-  { type, channels, channelsLast, steps: { mean, std } }: ImageInput,
+  { type, channels, channelsLast, steps: { mean, std, flipsChannels } }: ImageInput,
 ): Tensor['data'] {
   const data = allocate(type, pixels.length);
   const area = pixels.length / channels;
@@ -79,9 +83,10 @@ function normalized(
       const value = (level / 255 - (mean[channel] ?? 0)) / (std[channel] ?? 1);
       return type === 'uint8' ? level : type === 'float16' ? toFloat16(value) : value;
     });
+    const from = flipsChannels ? channels - 1 - channel : channel;
     const [start, stride] = channelsLast ? [channel, channels] : [channel * area, 1];
     for (let pixel = 0; pixel < area; pixel++) {
-      data[start + pixel * stride] = table[pixels[pixel * channels + channel] as number] as number;
+      data[start + pixel * stride] = table[pixels[pixel * channels + from] as number] as number;
     }
   }
   return data;

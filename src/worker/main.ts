@@ -37,7 +37,7 @@ export async function runWorker(args: string[]): Promise<never> {
       ? readMetricsConfig(options.metricsConfig)
       : undefined;
     connection = new Connection(await acceptFrontend(options.address), {
-      async: options.async,
+      mode: options.async ? 'async' : undefined,
       definitions,
     });
     process.exit(await connection.serve());

@@ -2,7 +2,7 @@ import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { create } from 'tar';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { ZipFile } from 'yazl';
 import { extractModel } from '../../src/archive/extract.js';
 import { folderWith } from '../support/files.js';
@@ -57,3 +57,14 @@ test.each([
   await expect(extractModel(await make(), join(parent, 'out'))).rejects.toThrow(message);
   expect(readdirSync(parent)).toEqual(['out']);
 });
+
+test.each([() => zipOf('file'), () => tarOf('file')])(
+  'an archive that expands past the limit is refused: %#',
+  async (make) => {
+    vi.stubEnv('TORCHSERVE_NODE_MAX_UNPACKED_BYTES', '5');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const dir = folderWith();
+    await expect(extractModel(await make(), dir)).rejects.toThrow(/expands to more than 5 bytes/);
+    expect(readdirSync(dir)).toEqual([]);
+  },
+);

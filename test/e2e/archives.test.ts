@@ -157,6 +157,6 @@ test("without the worker, the model's log says how to install it", async () => {
   });
   await expect
     .poll(server.modelLog, { timeout: 20_000 })
-    .toMatch(/runs on torchserve-node, and .*absent.* could not be started.*npm link/);
+    .toMatch(/runs on torchserve-node, and .*absent.* could not be started.*npm install -g/);
   await server.stop();
 });

@@ -8,14 +8,10 @@ import {
   PredictionException,
   RequestProcessor,
 } from '../../src/index.js';
+import { mockContext } from '../../src/testing/index.js';
 import { readFixture } from '../support/files.js';
 
-function contextFor(...headers) {
-  const context = new Context('m', '.');
-  context.requestIds = headers.map((_, idx) => `id${idx}`);
-  context.requestProcessor = headers.map((request) => new RequestProcessor(request));
-  return context;
-}
+const contextFor = (...requests) => mockContext({ requests });
 
 /** PyTorch's profiler, and two steps of reading metrics.yaml that the worker does itself. */
 const WITHOUT_TWIN = ['profiler_args', 'config_file_path', 'initialize_cache'];
@@ -45,7 +41,7 @@ test('each request has its own headers and status, and header names ignore case'
     context.getRequestHeader(1, 'x-a'),
     context.getSequenceId(1),
     context.getRequestId(1),
-  ]).toEqual(['1', undefined, 's', 'id1']);
+  ]).toEqual(['1', undefined, 's', 'request-1']);
   expect([context.getResponseHeaders(0), context.getResponseHeaders(1)]).toEqual([
     {},
     { 'Content-Type': 'c/d' },

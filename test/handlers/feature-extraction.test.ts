@@ -66,6 +66,11 @@ test('a custom handler can import transformers.js, with nothing installed beside
   ).toBeLessThan(1e-5);
 });
 
+test('a sentence-transformers module that would be left out fails the load', async () => {
+  const files = { 'modules.json': '[{"type": "sentence_transformers.models.Dense"}]' };
+  expect((await startWorker(encoder({ files }))).loaded.message).toMatch(/has a Dense module/);
+});
+
 test('a list of texts gets a list of embeddings', async () => {
   const { responses } = await worker.predict(rest({ inputs: [text, 'a'] }), rest(text));
   expect(

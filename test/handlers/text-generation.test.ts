@@ -111,7 +111,7 @@ test('settings come from the request, then the YAML, then generation_config.json
   expect(responses.map(tokensOf)).toEqual([greedy.slice(0, 6), greedy.slice(0, 3)]);
   expect(configured.log().match(/^.* is not supported/gm)).toEqual([
     'num_beams: 4 in generation_config.json is not supported',
-    "typical_p: 0.5 in the model's config is not supported",
+    'handler.typical_p is not supported',
   ]);
 });
 
@@ -126,6 +126,39 @@ test.each([
   const { responses } = await worker.predict(ask(parameters, inputs), ask({ num_beams: 1 }));
   expect(responses.map(({ status }) => status)).toEqual([400, 200]);
   expect(json(responses[0]).message).toMatch(message);
+});
+
+test('a long list of prompts leaves room for another request', async () => {
+  const stepped = await generator({ config: { continuousBatching: true } });
+  const list = ask({ max_new_tokens: 50, min_new_tokens: 50 }, Array(200).fill('a'));
+  await stepped.predict(list);
+  const short = ask({ max_new_tokens: 1 });
+  expect((await stepped.predict(list, short)).responses.map(({ id }) => id)).toEqual([short.id]);
+});
+
+test('a list that is longer than its share is answered whole, in order', async () => {
+  const cases = Array.from({ length: 20 }, (_, index) => CASES[index % 3]);
+  expect(
+    json(
+      await worker.one(
+        ask(
+          GREEDY,
+          cases.map(([prompt]) => prompt),
+        ),
+      ),
+    ),
+  ).toEqual(cases.map(([, , answer]) => answer));
+});
+
+test("without a generation_config.json, config.json's settings count", async () => {
+  const config = JSON.stringify({
+    ...readFixture('models/generator/config.json'),
+    ...GREEDY,
+    num_beams: 4,
+  });
+  const older = await generator({ files: { 'config.json': config } });
+  expect(json(await older.one(ask({})))).toEqual([{ generated_text: TEXT }]);
+  expect(older.log()).toContain('num_beams: 4 in config.json is not supported');
 });
 
 test('under continuous batching, a request is not disturbed by one that joins and then loses its client', async () => {

@@ -151,6 +151,14 @@ test.each([
     { inputs: '[MASK]', topk: 1 },
     /topk is not supported; the parameters are: top_k, targets/,
   ],
+  [
+    'question-answering',
+    {
+      inputs: Array(2000).fill({ question: 'a', context: 'b '.repeat(300) }),
+      parameters: { doc_stride: 55 },
+    },
+    /more than 262144 tokens/,
+  ],
   ['question-answering', 'just text', /"question": "...", "context"/],
   ['question-answering', { question: 'a', context: ' ' }, /the context is empty/],
   [
@@ -164,6 +172,14 @@ test.each([
     code: 400,
     message: expect.stringMatching(message),
   });
+});
+
+test('several questions may share one context', async () => {
+  const [[{ question, context }, parameters, expected]] = pipelines['question-answering'];
+  const response = await (
+    await served('question-answering')
+  ).one(rest({ question: [question, question], context, parameters }));
+  expect(json(response)).toEqual(withScoresWithin(1e-5, [expected, expected]));
 });
 
 test("a parameter's default comes from the model's config", async () => {

@@ -1,4 +1,12 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { extractModel } from '../../src/archive/extract.js';
@@ -135,6 +143,21 @@ test('a packed model takes another handler, even one that starts with a hashbang
   );
   expect(String((await (await serve(dir)).one(rest(''))).body)).toBe('new');
 });
+
+test.each(['default', 'tgz'])(
+  'packing the same files twice as %s gives the same bytes, at any time and place',
+  async (format) => {
+    const packed = async (seconds, mode, TZ) => {
+      const cwd = folderWith({ m: model('affine'), 'm/handler.ts': BASE });
+      utimesSync(join(cwd, 'm/model.onnx'), seconds, seconds);
+      chmodSync(join(cwd, 'm/model.onnx'), mode);
+      return readFileSync(
+        await pack(['m', '--archive-format', format], { cwd, env: { TZ } }),
+      ).toString('hex');
+    };
+    expect(await packed(1e9, 0o600, 'Asia/Tokyo')).toBe(await packed(1.5e9, 0o755, 'UTC'));
+  },
+);
 
 const truncated = readFileSync(fixture('models/encoder/model.onnx')).subarray(0, 9000);
 

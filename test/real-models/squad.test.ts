@@ -44,9 +44,10 @@ describe.runIf(hasSharedData)('question_answering on SQuAD', () => {
         MODEL,
         questions.map(({ input }) => [input, parameters]),
       );
-      const ours = json(
-        await worker.one(rest({ inputs: questions.map(({ input }) => input), parameters })),
+      const { responses } = await worker.predict(
+        ...questions.map(({ input }) => rest({ inputs: input, parameters })),
       );
+      const ours = responses.map(json);
       const same = ours.filter(
         ({ answer, start, score }, at) =>
           answer === theirs[at].answer &&

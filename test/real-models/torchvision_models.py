@@ -55,4 +55,7 @@ else:
     (folder / "model.py").write_text(source)
     torch.save(model.state_dict(), folder / "weights.pth")
 handler.model, handler.device = model, "cpu"
-print(json.dumps(handler.postprocess(handler.inference(handler.preprocess([{"body": image}])))[0]))
+outputs = handler.inference(handler.preprocess([{"body": image}]))
+if name == "image_segmenter":
+    (folder / "probabilities.json").write_text(json.dumps(outputs["out"][0].softmax(0).flatten(1).T.tolist()))
+print(json.dumps(handler.postprocess(outputs)[0]))

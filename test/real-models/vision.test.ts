@@ -104,10 +104,11 @@ describe.runIf(hasSharedData)('on a photo', () => {
     const ours = answer.flat();
     expect([answer.length, ours.length]).toEqual([224, theirs.length]);
     expect(new Set(theirs.map(([label]) => label)).size).toBeGreaterThan(1);
-    // Where two classes are level, either may win.
-    expect(
-      ours.filter(([label], at) => label === theirs[at][0]).length / ours.length,
-    ).toBeGreaterThan(0.995);
+    // Another class may win only where Python itself has it level with its own.
+    const probabilities = JSON.parse(readFileSync(join(dir, 'probabilities.json'), 'utf8'));
+    expect(ours.filter(([label], at) => theirs[at][1] - probabilities[at][label] > 0.02)).toEqual(
+      [],
+    );
     expect(
       largestDifference(
         ours.map(([, score]) => score),

@@ -23,7 +23,7 @@ TASKS = {
     "ForSemanticSegmentation": "semantic-segmentation",
     "Model": "feature-extraction",
 }
-COPIED = ["1_Pooling/config.json", "sentence_bert_config.json", "preprocessor_config.json", "index_to_name.json"]
+COPIED = ["1_Pooling/config.json", "sentence_bert_config.json", "modules.json", "index_to_name.json"]
 TOKENIZER_FILES = ["tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "sentencepiece.bpe.model", "tokenizer.model"]
 SAMPLE = "The ferry leaves at dawn, and reaches the islands before the shops close."
 
@@ -77,6 +77,10 @@ class Checkpoint:
         from optimum.exporters.tasks import TasksManager
 
         folder = self.fetch()
+        modules = json.loads((folder / "modules.json").read_text()) if (folder / "modules.json").exists() else []
+        for module in modules:
+            if module["type"].split(".")[-1] not in ("Transformer", "Pooling", "Normalize"):
+                raise ValueError(f"Its {module['type']} module would be left out. Use 'optimum-cli export onnx --library sentence_transformers'.")
         config = transformers.AutoConfig.from_pretrained(folder)
         task = self.job.get("task") or self.task_of(config, folder)
         is_text = task not in ("image-classification", "object-detection", "semantic-segmentation")
@@ -148,6 +152,11 @@ class Checkpoint:
     def save_companions(folder, out, tokenizer):
         if tokenizer is not None:
             tokenizer.save_pretrained(out)
+        elif (folder / "preprocessor_config.json").exists():
+            from transformers import AutoImageProcessor
+
+            # Written anew, so that its class's defaults and older forms are spelled out.
+            AutoImageProcessor.from_pretrained(folder, use_fast=False).save_pretrained(out)
         for name in COPIED:
             if (folder / name).exists():
                 (out / name).parent.mkdir(exist_ok=True)

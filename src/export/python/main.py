@@ -40,7 +40,8 @@ def run(job):
     if job.get("quantize"):
         quantize(out)
     print("Comparing the exported model with its source", file=sys.stderr)
-    return {"difference": largest_difference(source.run_exported(out), expected)}
+    largest = max((float(np.abs(values.astype(float)).max()) for values in expected if values.size), default=0)
+    return {"difference": largest_difference(source.run_exported(out), expected), "largest": largest}
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ import { Engine } from './engine.js';
 import { Sequence } from './sequence.js';
 import { modelSettings, requestSettings, type Settings } from './settings.js';
 
+const SEQUENCES_PER_REQUEST = 8;
+
 interface Generator {
   engine: Engine;
   tokenizer: Tokenizer;
@@ -125,9 +127,17 @@ async function* generate(
   const isCausal = startId === undefined;
   const echoes = isCausal && (settings.return_full_text ?? !settings.stream);
   let lead = echoes ? prompts[0] : '';
-  for (const { sequence } of completions) engine.add(sequence);
+  let added = 0;
   try {
     for (let open = completions; ;) {
+      // A long list takes its turns, and leaves room for other requests.
+      for (const { sequence } of completions.slice(
+        added,
+        completions.length - open.length + SEQUENCES_PER_REQUEST,
+      )) {
+        engine.add(sequence);
+        added++;
+      }
       if (open.every(({ needsStep }) => needsStep)) await engine.step();
       await Promise.all(open.map((completion) => completion.catchUp()));
       open = open.filter(({ ended }) => !ended);

@@ -69,9 +69,8 @@ const NEUTRAL: Record<string, unknown> = {
   output_hidden_states: false,
 };
 
-/** In the model's files, these are not settings of a generation. */
-const OTHER_KEYS =
-  /^(_.*|transformers_version|(bos|pad|decoder_start)_token_id|profile|maxLength)$/;
+/** In `generation_config.json`, these are not settings of a generation. */
+const OTHER_KEYS = /^(_.*|transformers_version|(bos|pad|decoder_start)_token_id)$/;
 
 const DEFAULTS: Settings = {
   do_sample: false,
@@ -89,15 +88,23 @@ const DEFAULTS: Settings = {
 };
 const CAUSAL_DEFAULTS = { do_sample: true, temperature: 0.7, clean_up_tokenization_spaces: true };
 
-/** The settings of a request that gives none. Warns of each in the model's files that is not supported. */
+/** The settings of a request that gives none. Warns of each in the model's JSON files that is not supported. */
 export function modelSettings(context: Context, isCausal: boolean): Settings {
-  const { eos_token_id: eos } = readModelJson(context, 'config.json');
-  const file = { eos_token_id: eos, ...readModelJson(context, 'generation_config.json') };
-  const fromFile = Object.entries(file).filter(([name, value]) =>
-    isUsable('generation_config.json', name, value),
+  const [config, own] = [
+    readModelJson(context, 'config.json'),
+    readModelJson(context, 'generation_config.json'),
+  ];
+  // Older checkpoints keep these settings in config.json, where a max_length of 20 only means "unset".
+  const hasOwn = Object.keys(own).length > 0;
+  const older = Object.entries(config).filter(
+    ([name, value]) =>
+      (Object.hasOwn(RULES, name) || Object.hasOwn(NEUTRAL, name)) &&
+      !(name === 'max_length' && value === 20),
   );
-  for (const [name, value] of Object.entries(context.modelYamlConfig.handler ?? {}))
-    isUsable("the model's config", name, value);
+  const file = { eos_token_id: config.eos_token_id, ...(hasOwn ? own : Object.fromEntries(older)) };
+  const fromFile = Object.entries(file).filter(([name, value]) =>
+    isUsable(hasOwn ? 'generation_config.json' : 'config.json', name, value),
+  );
 
   const defaults = { ...DEFAULTS, ...(isCausal && CAUSAL_DEFAULTS) };
   return [Object.fromEntries(fromFile), handlerSettings(context, RULES)].reduce<Settings>(
@@ -111,7 +118,10 @@ export function requestSettings(
   model: Settings,
   parameters: Record<string, unknown>,
 ): { settings: Settings; given: Partial<Settings> } {
-  const active = Object.entries(parameters).filter(([name, value]) => !isNeutral(name, value));
+  // Padding never shows in an answer, whichever token it is.
+  const active = Object.entries(parameters).filter(
+    ([name, value]) => !isNeutral(name, value) && name !== 'pad_token_id',
+  );
   const given = readParameters(Object.fromEntries(active), RULES);
   return { settings: overridden(model, given), given };
 }

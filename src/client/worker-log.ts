@@ -1,3 +1,5 @@
+const OWN_FRAME =
+  /\n +at [^\n]*(\/dist\/[\w-]+\.js:|node:|<anonymous>\)|\(index \d)[^\n]*?(?=( \{)?$)/gm;
 const HANDSHAKE = /^(Listening on |\[PID]|Torch worker started\.)/;
 
 /** Shows a worker's JSON log records as the text that was logged. */
@@ -10,5 +12,8 @@ export function printWorkerLine(modelName: string, line: string): void {
   } catch {
     // Native libraries print plain lines.
   }
+  if (text === 'Frontend disconnected.') return;
+  // The worker's own frames say nothing about a handler.
+  text = text.replace(OWN_FRAME, '');
   console.error(`[${modelName}] ${text}`);
 }

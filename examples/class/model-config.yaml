@@ -1,0 +1,4 @@
+batchSize: 4
+maxBatchDelay: 5
+handler:
+  factor: 10

@@ -1,0 +1,9 @@
+import { Option } from 'commander';
+import { ENVELOPE_NAMES } from '../service/envelopes/index.js';
+
+export const MODEL_HELP = 'a folder, .mar, .tar.gz, .zip, .onnx, or hf:<org>/<name>';
+export const HANDLER_HELP = "a file or a built-in's name, in place of the model's own";
+
+export function envelopeOption(): Option {
+  return new Option('--envelope <name>', "the frontend's service_envelope").choices(ENVELOPE_NAMES);
+}

@@ -1,0 +1,86 @@
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { shellQuote } from '../models/curl-line.js';
+import { usableName } from '../models/plan.js';
+
+const HANDLER = `import { defineHandler, invalidInput } from 'torchserve-node';
+
+export const handle = defineHandler({
+  // Runs once. For an ONNX file beside this one, return openModel(context) from 'torchserve-node/onnx'.
+  initialize: () => ({ separator: /\\s+/ }),
+
+  // Runs for each request. A throw here fails that request alone.
+  prepare(input): string {
+    const text = (input as { text?: unknown } | null)?.text;
+    return typeof text === 'string' ? text : invalidInput('send JSON as {"text": "..."}');
+  },
+
+  // Runs for each batch, on the valid requests together.
+  inference: (texts, { separator }) => texts.map((text) => text.split(separator).filter(Boolean)),
+
+  // Runs for each request, and gives its response.
+  respond: (words) => ({ words: words.length }),
+});
+`;
+
+const TEST = `import { loadModel } from 'torchserve-node/testing';
+import { expect, test } from 'vitest';
+
+const model = await loadModel(import.meta.dirname);
+
+test('it counts words', async () => {
+  const response = await model.predict({ text: 'one two three' });
+  expect(response.json()).toEqual({ words: 3 });
+});
+
+test('a bad request fails alone', async () => {
+  const responses = await model.batch([{ text: 'fine' }, { text: 7 }]);
+  expect(responses.map(({ status }) => status)).toEqual([200, 400]);
+});
+`;
+
+const COMPILER_OPTIONS = {
+  target: 'ES2023',
+  module: 'NodeNext',
+  types: ['node'],
+  strict: true,
+  noEmit: true,
+  skipLibCheck: true,
+};
+
+/** Writes the project, and returns what to do next. It depends on the copy of this package that wrote it. */
+export function writeProject(dir: string, packageRoot: string): string {
+  const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
+  const files = {
+    'handler.ts': HANDLER,
+    'handler.test.ts': TEST,
+    'model-config.yaml': 'batchSize: 8\nmaxBatchDelay: 5 # milliseconds\n',
+    'sample.json': json({ text: 'Hello from TypeScript' }),
+    'tsconfig.json': json({ compilerOptions: COMPILER_OPTIONS }),
+    '.gitignore': 'node_modules/\nlogs/\nkey_file.json\n*.mar\n',
+    'package.json': json({
+      name: usableName(basename(resolve(dir))).toLowerCase(),
+      private: true,
+      type: 'module',
+      scripts: { test: 'tsc && vitest run' },
+      devDependencies: {
+        '@types/node': '^20',
+        'torchserve-node': `file:${resolve(packageRoot)}`,
+        typescript: '~6.0',
+        vitest: '^4',
+      },
+    }),
+  };
+  const taken = Object.keys(files).filter((name) => existsSync(join(dir, name)));
+  if (taken.length > 0)
+    throw new Error(`${dir} already has ${taken.join(', ')}, so nothing was written`);
+
+  mkdirSync(dir, { recursive: true });
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(dir, name), text);
+  return [
+    `Wrote ${resolve(dir)}. Next:`,
+    `  cd ${shellQuote(dir)}`,
+    '  npm install && npm test',
+    '  torchserve-node dev . --watch',
+  ].join('\n');
+}

@@ -1,0 +1,173 @@
+// The package as its users get it: installed outside the checkout, and inside a standalone archive.
+
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { extractModel } from '../../src/archive/extract.js';
+import { cli, outputOf, pack, postJson } from '../support/command.js';
+import { fixture, folderWith, ROOT } from '../support/files.js';
+import { shellBlock } from '../support/readme.js';
+import { PYTHON, PYTHON_BIN, startStock } from '../support/torchserve.js';
+
+const example = (name) => join(ROOT, 'examples', name);
+
+describe("installed by the README's line", () => {
+  const prefix = folderWith();
+  const env = { npm_config_prefix: prefix, PATH: `${prefix}/bin:${process.env.PATH}` };
+  const shell = (script, cwd) => outputOf('sh', ['-ec', script], { cwd, env });
+  let clone;
+
+  beforeAll(async () => {
+    // What is committed, so that no file of this checkout can make up for a missing one.
+    clone = join(folderWith(), 'clone');
+    await outputOf('git', ['clone', '-q', ROOT, clone]);
+    await shell(
+      shellBlock('npm install -g').replace(/<[^>]+>/, `git+file://${clone}`),
+      folderWith(),
+    );
+  });
+
+  test('it ships only what it runs', () => {
+    expect(readdirSync(join(prefix, 'lib/node_modules/torchserve-node')).sort()).toEqual([
+      'LICENSE',
+      'README.md',
+      'dist',
+      'node_modules',
+      'package.json',
+    ]);
+  });
+
+  test('it serves a model', async () => {
+    expect(
+      await shell(
+        `torchserve-node predict ${example('digits')} ${example('digits/sample.png')}`,
+        folderWith(),
+      ),
+    ).toContain('"digit": 7');
+  });
+
+  test('a new project passes its type check and its test, and its archive serves on stock TorchServe', async () => {
+    const cwd = folderWith();
+    // The one line that does not return has tests of its own.
+    expect(
+      await shell(shellBlock('torchserve-node init').replace(/^.*--watch.*$/m, ''), cwd),
+    ).toMatch(/2 passed/);
+    const server = await startStock(join(cwd, 'words'), {
+      models: ['words.mar'],
+      env: { ...env, TORCHSERVE_NODE: '' },
+    });
+    expect(
+      await (await postJson(`${server.inference}/predictions/words`, { text: 'a b' })).json(),
+    ).toEqual({ words: 2 });
+    await server.stop();
+  });
+});
+
+test('standalone archives serve with no Node on PATH, each with only the libraries that it needs', async () => {
+  const [store, bin] = [folderWith(), folderWith()];
+  const librariesOf = async (model) => {
+    const dir = await extractModel(
+      await pack([model, '--standalone', '--export-path', store]),
+      folderWith(),
+    );
+    return readdirSync(join(dir, 'torchserve-node-runtime/node_modules')).filter((name) =>
+      ['onnxruntime-node', 'sharp', 'tokenizers'].includes(name),
+    );
+  };
+  expect(await librariesOf(example('function'))).toEqual([]);
+  expect(await librariesOf(example('digits'))).toEqual(['onnxruntime-node', 'sharp']);
+  expect(await librariesOf(fixture('models/encoder'))).toEqual(['onnxruntime-node', 'tokenizers']);
+
+  symlinkSync((await outputOf('sh', ['-c', 'command -v java'])).trim(), join(bin, 'java'));
+  const server = await startStock(store, { env: { PATH: bin, TORCHSERVE_NODE: '' } });
+  const call = async (model, body, headers = {}) =>
+    (
+      await fetch(`${server.inference}/predictions/${model}`, { method: 'POST', body, headers })
+    ).text();
+  expect(
+    await call('function', Buffer.from('a26869', 'hex'), { 'content-type': 'application/msgpack' }),
+  ).toBe('HI');
+  expect(await call('digits', readFileSync(example('digits/sample.png')))).toContain('"digit": 7');
+  expect(JSON.parse(await call('encoder', 'hello'))).toHaveLength(8);
+  await server.stop();
+});
+
+test('the workflow and the stateful example run on stock TorchServe', async () => {
+  const store = folderWith();
+  for (const name of ['digits', 'stateful']) await pack([example(name), '--export-path', store]);
+  await pack(
+    [
+      '--workflow',
+      '--workflow-name',
+      'spelling',
+      '--spec-file',
+      'workflow.yaml',
+      '--handler',
+      'nodes.ts',
+      '--export-path',
+      store,
+    ],
+    { cwd: example('workflow') },
+  );
+  const server = await startStock(store, { models: ['stateful.mar'] });
+  await fetch(`${server.management}/workflows?url=spelling.war`, { method: 'POST' });
+  expect(
+    JSON.parse(
+      await outputOf('curl', [
+        '-s',
+        `${server.inference}/wfpredict/spelling`,
+        '-T',
+        example('digits/sample.png'),
+      ]),
+    ),
+  ).toEqual({ word: 'seven' });
+
+  const first = await postJson(`${server.inference}/predictions/stateful`, 5);
+  const headers = { ts_request_sequence_id: first.headers.get('ts_request_sequence_id') };
+  expect(
+    await (await postJson(`${server.inference}/predictions/stateful`, 2, { headers })).json(),
+  ).toEqual({ total: 7 });
+  await server.stop();
+});
+
+test("predict --connect speaks to Python's worker", async () => {
+  const dir = folderWith({ 'probe.py': { copy: fixture('handlers/probe.py') } });
+  const home = join(
+    PYTHON_BIN,
+    '../lib',
+    readdirSync(join(PYTHON_BIN, '../lib')).find((name) =>
+      existsSync(join(PYTHON_BIN, '../lib', name, 'site-packages/ts')),
+    ),
+    'site-packages/ts',
+  );
+  const socket = join(dir, 'worker.9000');
+  const worker = spawn(
+    PYTHON,
+    [
+      join(home, 'model_service_worker.py'),
+      '--sock-type',
+      'unix',
+      '--sock-name',
+      socket,
+      '--metrics-config',
+      join(home, 'configs/metrics.yaml'),
+    ],
+    { env: { ...process.env, PYTHONPATH: dir } },
+  );
+  onTestFinished(() => void worker.kill('SIGKILL'));
+  for (let output = ''; !output.includes('Torch worker started.');)
+    output += await once(worker.stdout, 'data');
+  writeFileSync(join(dir, 'a.json'), '{"a": 1}');
+  const { stdout } = await cli([
+    'predict',
+    dir,
+    join(dir, 'a.json'),
+    '--connect',
+    socket,
+    '--handler',
+    'probe.py',
+  ]);
+  expect(JSON.parse(stdout)).toEqual({ body: { type: 'dict', value: { a: 1 } } });
+});

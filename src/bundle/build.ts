@@ -36,7 +36,8 @@ export async function bundleHandler(
       platform: 'node',
       target: 'node20',
       sourcemap: 'inline',
-      sourcesContent: false,
+      // Debuggers and test runners want the sources; an archive does without their weight.
+      sourcesContent: runsFrom !== undefined,
       logLevel: 'silent',
       plugins: [hostModules(imports)],
       define: {

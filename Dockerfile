@@ -18,8 +18,6 @@ RUN node scripts/build.js \
   && node dist/torchserve-node.js pack examples/digits --export-path /models
 
 FROM node:20-bookworm-slim
-# The release is pinned by its name, and takes Debian's security updates.
-# hadolint ignore=DL3008
 RUN apt-get update \
   && apt-get install -y --no-install-recommends openjdk-17-jre-headless \
   && rm -rf /var/lib/apt/lists/*

@@ -1,3 +1,4 @@
+import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isRecord } from '../bodies/record.js';
 import { readYamlMapping } from '../bodies/yaml.js';
@@ -39,7 +40,9 @@ export function readModelConfig(modelDir: string, manifest: Manifest | null): Mo
   return file ? readModelConfigFile(resolve(modelDir, file)) : {};
 }
 
-export function readModelConfigFile(path: string): ModelConfig {
+export function readModelConfigFile(given: string): ModelConfig {
+  // The user's own file, where `dev` reads it through a link.
+  const path = existsSync(given) ? realpathSync(given) : given;
   try {
     const config = readYamlMapping(path);
     warnOfIgnoredValues(config, path);

@@ -1,3 +1,4 @@
+import { realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build, stop, type Message, type Plugin } from 'esbuild';
@@ -23,12 +24,14 @@ export async function bundleHandler(
   { runsFrom, exportName }: BundleOptions = {},
 ): Promise<string> {
   const imports = new Set<string>();
+  // Errors and source maps name files from here, also when the handler was reached by a link.
+  const folder = dirname(realpathSync(entry));
   const url = runsFrom ? JSON.stringify(pathToFileURL(entry).href) : 'import.meta.url';
   try {
     const { outputFiles, metafile } = await build({
       entryPoints: [entry],
-      absWorkingDir: dirname(entry),
-      outfile: runsFrom ?? join(dirname(entry), 'bundle.mjs'),
+      absWorkingDir: folder,
+      outfile: runsFrom ?? join(folder, 'bundle.mjs'),
       write: false,
       bundle: true,
       metafile: true,

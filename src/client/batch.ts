@@ -6,7 +6,10 @@ import type {
   LoadMessage,
   Reply,
 } from '../../protocol/messages.js';
+import type { ModelConfig } from '../archive/model-config.js';
 import type { WorkerSocket } from './worker-socket.js';
+
+const SLOW_LOAD_MS = 3000;
 
 /** Undefined for a plain reply; otherwise whether more chunks follow. */
 export function streamsOn({ headers }: InferenceResponse<unknown>): boolean | undefined {
@@ -30,6 +33,39 @@ export function loadMessage(
     envelope,
     limitMaxImagePixels: true,
   };
+}
+
+/** Rejects if `work` outlasts one of the model config's timeouts, whose default is the frontend's. */
+export function within<Result>(
+  setting: string,
+  given: number | undefined,
+  work: Promise<Result>,
+): Promise<Result> {
+  const seconds = given || 120;
+  return new Promise((resolve, reject) => {
+    const late = (): void =>
+      reject(new Error(`no answer came within its ${setting} of ${seconds} s`));
+    const timer = setTimeout(late, Math.min(seconds * 1000, 2 ** 31 - 1));
+    void work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
+export async function load(
+  socket: WorkerSocket,
+  message: LoadMessage,
+  startupTimeout: number | undefined,
+): Promise<void> {
+  socket.send(message);
+  const notice = setTimeout(
+    () => console.error(`[${message.modelName}] Still loading...`),
+    SLOW_LOAD_MS,
+  );
+  const failure = await within('startupTimeout', startupTimeout, socket.next()).then(
+    (reply) => (reply.code === 200 ? undefined : reply.message),
+    (error: unknown) => (error as Error).message,
+  );
+  clearTimeout(notice);
+  if (failure !== undefined) throw new Error(`Cannot load ${message.modelName}: ${failure}`);
 }
 
 /** What the frontend makes of a REST call to `/predictions`. */
@@ -64,12 +100,12 @@ export function describeRequest(): InferenceRequest {
 export async function* framesOf(
   socket: WorkerSocket,
   batch: InferenceRequest[],
-  continuous: boolean,
+  { continuousBatching: continuous, responseTimeout }: ModelConfig,
 ): AsyncGenerator<Reply> {
   const open = new Map(batch.map((request) => [request.id, request]));
   for (let isFirst = true; open.size > 0; isFirst = false) {
     if (isFirst || continuous) socket.send({ type: 'predict', requests: [...open.values()] });
-    const reply = await socket.next();
+    const reply = await within('responseTimeout', responseTimeout, socket.next());
     yield reply;
     if (reply.code !== 200) return;
     for (const response of reply.responses) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readModelConfig, type ModelConfig } from '../archive/model-config.js';
 import { ERROR_DETAIL_VARIABLE } from '../archive/settings.js';
-import { loadMessage } from '../client/batch.js';
+import { load, loadMessage } from '../client/batch.js';
 import { printWorkerLine } from '../client/worker-log.js';
 import { WorkerProcess } from '../client/worker-process.js';
 import { METRIC_PREFIX } from '../metrics/line.js';
@@ -72,9 +72,9 @@ export class ServedModel {
   }
 
   /** Resolves once every worker has loaded the model. A failure now is final; later ones are retried. */
-  async start(): Promise<void> {
+  async start(signal?: AbortSignal): Promise<void> {
     const loads = await Promise.allSettled(
-      this.workers.map(async (slot) => (slot.process = await this.loadWorker())),
+      this.workers.map(async (slot) => (slot.process = await this.loadWorker(signal))),
     );
     const failure = loads.find((load) => load.status === 'rejected');
     if (failure) {
@@ -129,7 +129,7 @@ export class ServedModel {
     }
   }
 
-  private async loadWorker(): Promise<WorkerProcess> {
+  private async loadWorker(signal?: AbortSignal): Promise<WorkerProcess> {
     const { name, model, options } = this;
     const worker = await WorkerProcess.start({
       command:
@@ -142,20 +142,21 @@ export class ServedModel {
       onLine: (line) =>
         line.startsWith(METRIC_PREFIX) ? options.onMetricLine(line) : printWorkerLine(name, line),
     });
-    worker.socket.send(loadMessage({ ...model, name }, this.batching.batchSize, options.envelope));
-    const seconds = this.config.startupTimeout || 120;
-    const timeout = sleep(
-      seconds * 1000,
-      { code: 500, message: `no answer within its startupTimeout of ${seconds} s` },
-      { ref: false },
-    );
-    const died = (): { code: number; message: string } => ({
-      code: 500,
-      message: 'the worker died while loading it',
-    });
-    const { code, message } = await Promise.race([worker.socket.next().catch(died), timeout]);
-    if (code === 200) return worker;
-    await worker.kill();
-    throw new Error(`Cannot load ${name}: ${message}`);
+    const abort = (): void => void worker.kill();
+    signal?.addEventListener('abort', abort);
+    try {
+      signal?.throwIfAborted();
+      await load(
+        worker.socket,
+        loadMessage({ ...model, name }, this.batching.batchSize, options.envelope),
+        this.config.startupTimeout,
+      );
+      return worker;
+    } catch (error) {
+      await worker.kill();
+      throw error;
+    } finally {
+      signal?.removeEventListener('abort', abort);
+    }
   }
 }

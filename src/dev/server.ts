@@ -31,7 +31,7 @@ export async function startDevServer(
 ): Promise<string[]> {
   const metrics = new Metrics();
   const models = new Map<string, ServedModel>();
-  const reloads: [url: string, reload: () => Promise<void>][] = [];
+  const reloads: [url: string, reload: (signal: AbortSignal) => Promise<void>][] = [];
   for (const [index, spec] of specs.entries()) {
     const [, givenName, url = spec] =
       (existsSync(spec) ? null : /^([^=/]+)=(.+)$/.exec(spec)) ?? [];
@@ -49,10 +49,11 @@ export async function startDevServer(
     models.set(name, new ServedModel(name, url, model, serving));
     reloads.push([
       url,
-      () =>
+      (signal) =>
         reload(
           models,
           name,
+          signal,
           async () => new ServedModel(name, url, await prepareModel(url, options.handler), serving),
         ),
     ]);
@@ -84,12 +85,13 @@ export async function startDevServer(
 async function reload(
   models: Map<string, ServedModel>,
   name: string,
+  signal: AbortSignal,
   make: () => Promise<ServedModel>,
 ): Promise<void> {
   const start = performance.now();
   try {
     const next = await make();
-    await next.start();
+    await next.start(signal);
     void models
       .get(name)
       ?.retire()
@@ -97,6 +99,7 @@ async function reload(
     models.set(name, next);
     console.error(`[${name}] Reloaded in ${Math.round(performance.now() - start)} ms`);
   } catch (error) {
+    if (signal.aborted) return;
     console.error(
       `error: ${(error as Error).message}\n[${name}] The last good version is still serving`,
     );

@@ -13,7 +13,7 @@ const IGNORED =
 export async function watchModel(
   model: string,
   handler: string | undefined,
-  reload: () => Promise<void>,
+  reload: (signal: AbortSignal) => Promise<void>,
 ): Promise<void> {
   const handlerFile = handler && findHandlerFile('.', handler.split(':')[0] ?? '');
   const isOnnx = model.endsWith('.onnx');
@@ -21,11 +21,15 @@ export async function watchModel(
     (path) => (path && statSync(path, { throwIfNoEntry: false }) ? [path] : []),
   );
 
+  let outdated = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   let reloading = Promise.resolve();
   const onChange = (): void => {
     clearTimeout(timer);
-    timer = setTimeout(() => void (reloading = reloading.then(reload)), SETTLE_MS);
+    // A load that hangs must not keep its own fix waiting.
+    outdated.abort();
+    const { signal } = (outdated = new AbortController());
+    timer = setTimeout(() => void (reloading = reloading.then(() => reload(signal))), SETTLE_MS);
   };
   for (const root of roots) {
     const watcher = watch(root, {

@@ -35,7 +35,11 @@ export async function checkModel(model: PreparedModel, options: CheckOptions): P
       ? signatureLines(description.body.toString())
       : [])
       console.log(line);
-    return answers;
+    // Reading the config has already said what is wrong with each.
+    const ignored = Object.keys(session.config).filter((key) => session.config[key] === undefined);
+    if (ignored.length > 0)
+      console.error(`error: the frontend would ignore the config's ${ignored.join(', ')}`);
+    return answers && ignored.length === 0;
   });
   const own = metrics.filter(({ name }) => !DECLARED.includes(name));
   if (own.length > 0)
@@ -50,13 +54,17 @@ async function triesBatch(
   request: () => InferenceRequest,
   isSample: boolean,
 ): Promise<boolean> {
+  const faultOf = async (size: number): Promise<string | undefined> => {
+    const failure = (await session.send(Array.from({ length: size }, request))).find(
+      ({ failed }) => failed,
+    );
+    const text = failure?.body.toString().trim();
+    return isSample || FAULTS_OF_ANY_REQUEST.test(text ?? '') ? text : undefined;
+  };
   const size = Math.min(session.config.batchSize || 1, 2);
-  const failure = (await session.send(Array.from({ length: size }, request))).find(
-    ({ failed }) => failed,
-  );
-  const text = failure?.body.toString().trim() ?? '';
-  if (failure && (isSample || FAULTS_OF_ANY_REQUEST.test(text))) {
-    console.error(`error: a batch of ${size} fails: ${text}`);
+  const fault = await faultOf(size);
+  if (fault !== undefined) {
+    console.error(`error: a batch of ${size} fails: ${fault}`);
     return false;
   }
   console.log(
@@ -64,6 +72,9 @@ async function triesBatch(
       ? `A batch of ${size} is answered`
       : 'Only an empty request was tried. Add a sample.* file, or give --sample.',
   );
+  // The server's own config, or the call that registers the model, can set a batch size too.
+  if (size === 1 && (await faultOf(2)) !== undefined)
+    console.error('warning: a batch of 2 fails, so the batch size must stay 1');
   return true;
 }
 

@@ -4,7 +4,7 @@ import { inspect } from 'node:util';
 import type { InferenceRequest, Message, Reply } from '../../protocol/messages.js';
 import { readModelConfig, type ModelConfig } from '../archive/model-config.js';
 import { ERROR_DETAIL_VARIABLE } from '../archive/settings.js';
-import { framesOf, loadMessage, outcomeOf, type Outcome } from '../client/batch.js';
+import { framesOf, load, loadMessage, outcomeOf, type Outcome } from '../client/batch.js';
 import { printWorkerLine } from '../client/worker-log.js';
 import { WorkerProcess } from '../client/worker-process.js';
 import { WorkerSocket } from '../client/worker-socket.js';
@@ -51,20 +51,24 @@ export async function withSession<Result>(
   const socket = worker?.socket ?? (await connectTo(options.connect ?? ''));
   if (options.trace) socket.onFrame = trace;
   try {
-    socket.send(loadMessage(model, config.batchSize || 1, options.envelope));
-    const { code, message } = await socket.next();
-    if (code !== 200) throw new Error(`Cannot load ${model.name}: ${message}`);
+    await load(
+      socket,
+      loadMessage(model, config.batchSize || 1, options.envelope),
+      config.startupTimeout,
+    );
     const send: Session['send'] = async (batch) => {
       const frames: Reply[] = [];
-      for await (const frame of framesOf(socket, batch, config.continuousBatching ?? false))
-        frames.push(frame);
+      for await (const frame of framesOf(socket, batch, config)) frames.push(frame);
       return batch.map(({ id }) => outcomeOf(id, frames));
     };
     return [await work({ config, loadMs: performance.now() - start, send }), metrics];
   } finally {
     // The worker exits when its socket closes, and by then all its lines have been read.
     socket.close();
+    // One that is stuck in a loop cannot see that.
+    const timer = setTimeout(() => void worker?.kill(), 2000);
     await worker?.exited;
+    clearTimeout(timer);
   }
 }
 

@@ -29,7 +29,7 @@ test('a saved file is served without dropping a request', async () => {
 });
 
 test.each([
-  ['\nexport const = 1', /Syntax error in .*version.ts:2:14/],
+  ['\nexport const = 1', /Syntax error in lib\/version.ts:2:14/],
   [`${versionOf('x')}\n\nthrow new Error('early');`, /at .*lib\/version\.ts:3/],
 ])(
   'a broken edit shows its file and line, and the last good version serves on: %#',
@@ -45,6 +45,14 @@ test.each([
     await expect.poll(call, { timeout: 10_000 }).toBe('mended');
   },
 );
+
+test('an edit that hangs while it loads does not keep its fix waiting', async () => {
+  const { server, call, save } = await watching();
+  save(`${versionOf('x')} await new Promise(() => {});`);
+  await expect.poll(server.log, { timeout: 15_000 }).toContain('Still loading');
+  save(versionOf('mended'));
+  await expect.poll(call, { timeout: 15_000 }).toBe('mended');
+});
 
 test('a debugger can attach to the worker, also after a reload', async () => {
   const probe = createServer().listen(0, '127.0.0.1');

@@ -64,6 +64,17 @@ describe('check', () => {
     });
   });
 
+  test('it warns of a handler that takes only batches of 1', async () => {
+    const result = await cli([
+      'check',
+      folderWith({ 'handler.ts': `export const handle = () => ['one']` }),
+    ]);
+    expect(result).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining('the batch size must stay 1'),
+    });
+  });
+
   const echo = 'export const handle = (data) => data';
   test.each([
     ['a missing import', { 'handler.ts': `import 'nowhere'` }, /Missing import in handler.ts:1/],
@@ -84,6 +95,24 @@ describe('check', () => {
       'a bad config',
       { 'handler.ts': echo, 'model-config.yaml': 'node: {thread: 1}' },
       /node.thread is not a setting/,
+    ],
+    [
+      'a value that the frontend would ignore',
+      { 'handler.ts': echo, 'model-config.yaml': 'batchSize: eight' },
+      /would ignore the config's batchSize/,
+    ],
+    [
+      'a load that never ends',
+      { 'handler.ts': `for (;;);`, 'model-config.yaml': 'startupTimeout: 1' },
+      /startupTimeout of 1 s/,
+    ],
+    [
+      'a batch that never ends',
+      {
+        'handler.ts': `export const handle = (data) => data && new Promise(() => {})`,
+        'model-config.yaml': 'responseTimeout: 1',
+      },
+      /responseTimeout of 1 s/,
     ],
     [
       'a wrong batch length',

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { outputOf, startDev } from './support/command.js';
+import { hasCurl, outputOf, startDev } from './support/command.js';
 import { fixture, folderWith, modelDir, ROOT } from './support/files.js';
 import { rest, serve } from './support/worker.js';
 
@@ -38,18 +38,21 @@ const MODELS = {
 };
 
 // The other three built-ins have no small model here; test/real-models calls them the same way.
-test.each(Object.entries(MODELS))('the curl line under %s works', async (handler, from) => {
-  const [[, line]] = matchesIn(new RegExp(`## ${handler}\\n\\n\`\`\`sh\\n([^\`]*)\\n`, 'g'));
-  const files =
-    from === 'generator'
-      ? {}
-      : { 'tokenizer.json': { copy: fixture('models/encoder/tokenizer.json') } };
-  const { url } = await startDev([modelDir({ from, handler, files })]);
-  const cwd = folderWith({ 'kitten.jpg': { copy: fixture('images/wide.jpg') } });
-  expect(
-    await outputOf('sh', ['-c', `${line.replace('http://127.0.0.1:8080', url)} --fail`], { cwd }),
-  ).not.toBe('');
-});
+test.runIf(hasCurl).each(Object.entries(MODELS))(
+  'the curl line under %s works',
+  async (handler, from) => {
+    const [[, line]] = matchesIn(new RegExp(`## ${handler}\\n\\n\`\`\`sh\\n([^\`]*)\\n`, 'g'));
+    const files =
+      from === 'generator'
+        ? {}
+        : { 'tokenizer.json': { copy: fixture('models/encoder/tokenizer.json') } };
+    const { url } = await startDev([modelDir({ from, handler, files })]);
+    const cwd = folderWith({ 'kitten.jpg': { copy: fixture('images/wide.jpg') } });
+    expect(
+      await outputOf('sh', ['-c', `${line.replace('http://127.0.0.1:8080', url)} --fail`], { cwd }),
+    ).not.toBe('');
+  },
+);
 
 test('every link between pages leads to a file, and to a heading in it', () => {
   const broken = matchesIn(/]\((?!https:)([^)]+)\)/g).filter(([page, link]) => {

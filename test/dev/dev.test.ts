@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
-import { cli, isRunning, outputOf, pack, postJson, startDev } from '../support/command.js';
+import { cli, hasCurl, isRunning, outputOf, pack, postJson, startDev } from '../support/command.js';
 import { fixture, fixtureModel, folderWith, modelDir, ROOT } from '../support/files.js';
 
 let server;
@@ -19,7 +19,7 @@ beforeAll(async () => {
   ]);
 });
 
-test.each([
+test.runIf(hasCurl).each([
   ['the example', () => join(ROOT, 'examples/digits'), /"digit": 7/],
   ['its archive', () => pack([join(ROOT, 'examples/digits')], { cwd: folderWith() }), /"digit": 7/],
   ['a bare encoder', () => fixture('models/encoder/model.onnx'), /^\[-?0\./],

@@ -127,8 +127,5 @@ test('it warns when a snapshot turns tokens off, and when a model that was named
 test('stopping it stops the workers and removes the keys', async () => {
   const [{ pid }] = await frontend.workersOf('seven', withToken('management'));
   expect(await server.stop()).toBe(0);
-  expect([await isRunning(pid), existsSync(join(frontend.dir, 'key_file.json'))]).toEqual([
-    false,
-    false,
-  ]);
+  expect([isRunning(pid), existsSync(join(frontend.dir, 'key_file.json'))]).toEqual([false, false]);
 });

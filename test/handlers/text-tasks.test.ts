@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { outputOf, startDev } from '../support/command.js';
+import { hasCurl, outputOf, startDev } from '../support/command.js';
 import { fixture, folderWith, modelDir, readFixture } from '../support/files.js';
 import { withScoresWithin } from '../support/numbers.js';
 import { header, json, rest, serve, startWorker } from '../support/worker.js';
@@ -35,7 +35,7 @@ test.each(['fill-mask', 'token-classification', 'question-answering'])(
   },
 );
 
-test.each(Object.keys(HANDLERS))(
+test.runIf(hasCurl).each(Object.keys(HANDLERS))(
   'a bare %s model gets its handler, and a curl line that works',
   async (task) => {
     const { curlLines } = await startDev([

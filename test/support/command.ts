@@ -1,5 +1,6 @@
-import { execFile, spawn } from 'node:child_process';
+import { execFile, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { afterAll } from 'vitest';
 import { CLI } from './files.js';
@@ -57,6 +58,14 @@ export function postJson(url, body, init = {}) {
 }
 
 /** A process that has ended but has not been reaped is not running. */
-export async function isRunning(pid) {
-  return /^\s*[^Z\s]/.test((await run('ps', ['-o', 'stat=', '-p', String(pid)])).stdout);
+export function isRunning(pid) {
+  try {
+    process.kill(pid, 0);
+    return process.platform !== 'linux' || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
 }
+
+/** `npm test` needs only Node, so the curl lines are tried where there is a curl. CI installs one. */
+export const hasCurl = spawnSync('curl', ['--version']).status === 0;

@@ -54,7 +54,10 @@ export async function decodePixels(
       .resize({ ...scaled, fit: 'fill', kernel: steps.filter, fastShrinkOnLoad: false })
       .extract(region);
 
-  const read = await image.toBuffer();
+  // The library keeps its error text in one buffer for all threads, so it can be lost, or another picture's.
+  const read = await image.toBuffer().catch((cause: unknown) => {
+    throw new Error('it is damaged or cut short', { cause });
+  });
   const colours = isCmyk ? withoutInks(read, channels) : read;
   const values = enlarges ? resample(colours, source, plan, steps.filter) : colours;
   return { values, width: region.width, height: region.height, source };

@@ -52,7 +52,7 @@ test.each([
 test.each([
   ['nothing', async () => Buffer.alloc(0), /empty/],
   ['text', async () => 'a cat', /unsupported image format/],
-  ['half a JPEG', async () => image('wide.jpg').subarray(0, 3000), /premature end/i],
+  ['half a JPEG', async () => image('wide.jpg').subarray(0, 3000), /damaged or cut short/],
   ['a tensor of the wrong shape', async () => [[1]], /shape \[3, 224, 224]/],
   ['more pixels than Pillow allows', () => blank(14_000, 14_000), /pixel limit/],
 ])('%s gets a 400 alone', async (_, body, message) => {

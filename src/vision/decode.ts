@@ -26,7 +26,7 @@ export interface Pixels extends Size {
 
 export async function decodePixels(
   bytes: Uint8Array,
-  { channels, steps, limitPixels }: ImageInput,
+  { channels, steps, limitPixels, exactScaling }: ImageInput,
 ): Promise<Pixels> {
   // Models are trained on what Pillow reads, and Pillow applies no colour profile.
   const image = sharp()(bytes, {
@@ -48,8 +48,9 @@ export async function decodePixels(
     .toColourspace(isCmyk ? 'cmyk' : channels === 1 ? 'b-w' : 'srgb')
     .raw({ depth: 'uchar' });
   const enlarges = scaled.width > source.width || scaled.height > source.height;
+  const scalesHere = enlarges || exactScaling === true;
   // The library's defaults are sharper than Pillow's filters, by up to a fifth of the range.
-  if (!enlarges)
+  if (!scalesHere)
     image
       .resize({ ...scaled, fit: 'fill', kernel: steps.filter, fastShrinkOnLoad: false })
       .extract(region);
@@ -59,7 +60,7 @@ export async function decodePixels(
     throw new Error('it is damaged or cut short', { cause });
   });
   const colours = isCmyk ? withoutInks(read, channels) : read;
-  const values = enlarges ? resample(colours, source, plan, steps.filter) : colours;
+  const values = scalesHere ? resample(colours, source, plan, steps.filter) : colours;
   return { values, width: region.width, height: region.height, source };
 }
 

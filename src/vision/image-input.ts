@@ -11,6 +11,8 @@ export interface ImageInput {
   readonly type: 'float32' | 'float16' | 'uint8';
   readonly channels: 1 | 3;
   readonly channelsLast: boolean;
+  /** Shrinks exactly as Pillow does, which is slower and works on the main thread. */
+  readonly exactScaling?: boolean;
   /** @internal A uint8 input takes the pixels without the statistics. */
   readonly steps: Preprocessing;
   /** @internal Whether to refuse pictures so large that Pillow takes them for decompression bombs. */

@@ -1,5 +1,6 @@
 // Scaling as Pillow does it. The image library enlarges with a shift of half a pixel, which changes
-// a sharp edge by up to a third of the range, so pictures that are too small come here.
+// a sharp edge by up to a third of the range, so pictures that are too small come here, and
+// those that ask for `exactScaling`.
 
 import type { Region, Size } from './geometry.js';
 

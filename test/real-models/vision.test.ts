@@ -104,6 +104,8 @@ describe.runIf(hasSharedData)('on a photo', () => {
     const ours = answer.flat();
     expect([answer.length, ours.length]).toEqual([224, theirs.length]);
     expect(new Set(theirs.map(([label]) => label)).size).toBeGreaterThan(1);
+    const agreeing = ours.filter(([label], at) => label === theirs[at][0]);
+    expect(agreeing.length / ours.length).toBeGreaterThan(0.995);
     // Another class may win only where Python itself has it level with its own.
     const probabilities = JSON.parse(readFileSync(join(dir, 'probabilities.json'), 'utf8'));
     expect(ours.filter(([label], at) => theirs[at][1] - probabilities[at][label] > 0.02)).toEqual(

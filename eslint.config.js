@@ -4,7 +4,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 const BELOW_HANDLER = ['bodies', 'metrics', 'archive'];
-const BELOW_SERVICE = [...BELOW_HANDLER, 'handler', 'bundle', 'protocol'];
+const BELOW_SERVICE = [...BELOW_HANDLER, 'energy', 'handler', 'bundle', 'protocol'];
 
 /** Which folders each may import from, besides itself. docs/architecture.md gives the reasons. */
 const LAYERS = {
@@ -12,6 +12,7 @@ const LAYERS = {
   'src/bodies': [],
   'src/metrics': ['bodies'],
   'src/archive': ['bodies'],
+  'src/energy': BELOW_HANDLER,
   'src/handler': BELOW_HANDLER,
   'src/onnx': [...BELOW_HANDLER, 'handler'],
   'src/text': [...BELOW_HANDLER, 'handler', 'onnx'],
@@ -27,6 +28,8 @@ const LAYERS = {
   'src/init': ['models'],
   'src/dev': ['protocol', 'archive', 'metrics', 'client', 'models'],
   'src/torchserve': [...BELOW_HANDLER, 'models', 'handlers'],
+  'src/triton': ['bodies', 'archive', 'models'],
+  'src/measure': ['bodies'],
   handlers: [],
   examples: [],
 };

@@ -1,13 +1,16 @@
 import { constants } from 'node:os';
 import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
+import { addBench } from './bench.js';
 import { addCheck } from './check.js';
 import { addDev } from './dev.js';
 import { addExport } from './export.js';
 import { addInit } from './init.js';
 import { addPack } from './pack.js';
 import { addPredict } from './predict.js';
+import { addSquad } from './squad.js';
 import { addStart } from './start.js';
+import { addTriton } from './triton.js';
 import { addWorker } from './worker.js';
 
 export async function runProgram(): Promise<void> {
@@ -26,6 +29,9 @@ export async function runProgram(): Promise<void> {
     addExport,
     addPack,
     addStart,
+    addTriton,
+    addBench,
+    addSquad,
     addWorker,
   ])
     add(program);

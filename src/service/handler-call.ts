@@ -19,6 +19,8 @@ export interface LoadedModel {
   settings: Settings;
   scope: BatchScope;
   envelope: Envelope | undefined;
+  /** Called as a message's work starts. What it returns is called once that has been answered. */
+  meter?: () => (metrics: MetricsStore, requests: number) => void;
 }
 
 /** One call of the handler. It puts what the handler gives, however it gives it, into slots. */

@@ -19,6 +19,7 @@ export class Turn {
   private readonly start = performance.now();
   private readonly replies: BatchReplies;
   private readonly stores: MetricsStore[] = [];
+  private readonly stopMeter: ReturnType<NonNullable<LoadedModel['meter']>> | undefined;
   private sending: Promise<void> | undefined;
 
   constructor(
@@ -28,6 +29,7 @@ export class Turn {
     private readonly output: Output,
   ) {
     this.replies = new BatchReplies(batch, mode, model.settings);
+    this.stopMeter = model.meter?.();
   }
 
   async call(kind: RequestKind, items: readonly Item[]): Promise<HandlerCall> {
@@ -51,16 +53,16 @@ export class Turn {
     this.sendNextFrame();
     this.model.scope.leave();
 
-    if (!this.replies.failed && this.batch.some((exchange) => !exchange.failure)) {
-      const { modelName, idle } = this.model.context;
-      const store = new MetricsStore(
-        this.batch.map(({ id }) => id),
-        modelName,
-        idle.metrics.definitions,
-      );
+    const { modelName, idle } = this.model.context;
+    const store = new MetricsStore(
+      this.batch.map(({ id }) => id),
+      modelName,
+      idle.metrics.definitions,
+    );
+    if (!this.replies.failed && this.batch.some((exchange) => !exchange.failure))
       store.addTime('PredictionTime', elapsed);
-      this.stores.push(store);
-    }
+    this.stopMeter?.(store, this.batch.length);
+    this.stores.push(store);
     emitNowAndLater(this.stores, this.output);
   }
 

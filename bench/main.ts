@@ -1,146 +1,52 @@
-// This worker beside the Python worker, on one MiniLM file. docs/performance.md has the method.
+// This worker beside its peers: `npm run bench [-- SUITE...]`. docs/performance.md has the method.
 
-import { execFileSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { cpus } from 'node:os';
-import { join, resolve } from 'node:path';
-import { parseArgs } from 'node:util';
-import { scratchFolder } from '../src/archive/scratch.js';
-import { cpuQuota } from '../src/onnx/cpu-quota.js';
-import { findPythonInstall } from '../src/torchserve/python.js';
-import { Contender, type ContenderSpec } from './contender.js';
-import { makeBatches, readCorpus } from './texts.js';
+import type { Findings } from './race.js';
+import { machine, publish, tableOf } from './report.js';
+import { chosenSuites, flags } from './setup.js';
+import { embeddings } from './suites/embeddings.js';
+import { frontend } from './suites/frontend.js';
+import { generation } from './suites/generation.js';
+import { growth } from './suites/growth.js';
+import { images } from './suites/images.js';
+import { int8 } from './suites/int8.js';
+import { overhead } from './suites/overhead.js';
+import { socket } from './suites/socket.js';
+import { startUp } from './suites/start-up.js';
 
-const MODEL = 'hf:Xenova/all-MiniLM-L6-v2';
-const BATCH_SIZE = 32;
-const BATCHES = 10;
-const SEED = 20_240_930;
-const CLI = resolve('dist/torchserve-node.js');
-
-interface Round {
-  loadMs: number;
-  loadedMb: number;
-  batchMs: number;
-  workingMb: number;
-}
-
-const ROWS: [keyof Round, string][] = [
-  ['batchMs', `ms per batch of ${BATCH_SIZE}`],
-  ['loadMs', 'ms from spawn to loaded'],
-  ['loadedMb', 'MB resident when loaded'],
-  ['workingMb', 'MB resident after the work'],
-];
-
-const { values: flags } = parseArgs({
-  options: { threads: { type: 'string' }, rounds: { type: 'string' }, squad: { type: 'string' } },
-});
-const threads = Number(flags.threads ?? cpuQuota());
-const roundCount = Number(flags.rounds ?? 5);
-process.env.ORT_DISABLE_TELEMETRY = '1';
-process.env.TORCHSERVE_NODE_CACHE ??= resolve('.cache/torchserve-node');
-
-const python = findPythonInstall(resolve('.cache/python/bin/python'));
-if (!python) throw new Error('Run this with "npm run bench", which installs the Python worker');
-const corpus = readCorpus(flags.squad, python.executable);
-const batches = makeBatches(corpus, BATCHES, BATCH_SIZE, SEED);
-const modelDir = packModel();
-
-// Both start from Python, as under a stock frontend. Ours then goes through the archive's launcher.
-const launch = {
-  command: [python.executable, join(python.home, 'ts/model_service_worker.py')],
-  flags: ['--metrics-config', join(python.home, 'ts/configs/metrics.yaml')],
+const SUITES: Record<string, () => Promise<Findings>> = {
+  'start-up': startUp,
+  socket,
+  frontend,
+  embeddings,
+  overhead,
+  images,
+  generation,
+  int8,
+  growth,
 };
-const specs: ContenderSpec[] = [
-  {
-    ...launch,
-    name: 'torchserve-node',
-    handler: 'feature_extraction',
-    env: { PYTHONPATH: modelDir, TORCHSERVE_NODE: CLI },
-  },
-  {
-    ...launch,
-    name: 'Python worker',
-    handler: 'padded_handler.py',
-    env: { PYTHONPATH: resolve('bench'), PYTHONDONTWRITEBYTECODE: '1' },
-  },
-];
 
-const lowestCosine = await checkAgreement();
-const rounds = specs.map((): Round[] => []);
-for (let round = 1; round <= roundCount; round++) {
-  console.error(`Round ${round} of ${roundCount}`);
-  for (const [index, spec] of specs.entries()) rounds[index]?.push(await measure(spec));
-}
-report();
+const unknown = chosenSuites.find((name) => !Object.hasOwn(SUITES, name));
+if (unknown) throw new Error(`"${unknown}" is not one of ${Object.keys(SUITES).join(', ')}`);
+if (flags.publish && chosenSuites.length > 0) throw new Error('--publish needs every suite');
+// Dying of a signal would leave the servers behind.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
 
-function packModel(): string {
-  const dir = scratchFolder();
-  writeFileSync(join(dir, 'config.yaml'), `node:\n  threads: ${threads}\n`);
-  const args = [
-    CLI,
-    'pack',
-    MODEL,
-    '-c',
-    join(dir, 'config.yaml'),
-    '--archive-format',
-    'no-archive',
-    '--export-path',
-    dir,
-  ];
-  return execFileSync(process.execPath, args, { encoding: 'utf8' }).trim();
+console.log(`${machine()}\n`);
+const found = new Map<string, Findings>();
+for (const [name, suite] of Object.entries(SUITES)) {
+  if (chosenSuites.length > 0 && !chosenSuites.includes(name)) continue;
+  const findings = await suite();
+  found.set(name, findings);
+  console.log(`${tableOf(findings)}\n`);
 }
 
-async function checkAgreement(): Promise<number> {
-  console.error('Checking that the answers agree');
-  const answers: number[][][] = [];
-  for (const spec of specs) {
-    const contender = await Contender.start(spec, modelDir, BATCH_SIZE);
-    const bodies: Buffer[] = [];
-    for (const batch of batches) bodies.push(...(await contender.predict(batch)));
-    answers.push(bodies.map((body) => JSON.parse(body.toString()) as number[]));
-    await contender.stop();
+if (flags.publish) {
+  // The rows with a target make one table, and each suite's other rows make their own.
+  const aimed = [...found.values()].flatMap(({ rows }) => rows.filter(({ target }) => target));
+  const sections = { targets: `${machine()}\n\n${tableOf({ rows: aimed })}` };
+  for (const [name, findings] of found) {
+    const rows = findings.rows.filter(({ target }) => !target);
+    if (rows.length > 0) Object.assign(sections, { [name]: tableOf({ ...findings, rows }) });
   }
-  const [ours = [], theirs = []] = answers;
-  // The embeddings have length 1, so this is their cosine.
-  const lowest = Math.min(
-    ...ours.map((a, text) =>
-      a.reduce((sum, value, at) => sum + value * (theirs[text]?.[at] ?? NaN), 0),
-    ),
-  );
-  if (!(lowest >= 0.9999)) throw new Error(`The answers differ: the lowest cosine is ${lowest}`);
-  return lowest;
-}
-
-async function measure(spec: ContenderSpec): Promise<Round> {
-  const contender = await Contender.start(spec, modelDir, BATCH_SIZE);
-  const loadedMb = contender.residentMegabytes();
-  for (const batch of batches.slice(0, 2)) await contender.predict(batch);
-  const start = performance.now();
-  for (const batch of batches) await contender.predict(batch);
-  const batchMs = (performance.now() - start) / batches.length;
-  const workingMb = contender.residentMegabytes();
-  await contender.stop();
-  return { loadMs: contender.loadMs, loadedMb, batchMs, workingMb };
-}
-
-function report(): void {
-  console.log(
-    `${MODEL}, ${threads} thread(s) each; ${cpus().length} x ${cpus()[0]?.model}; Node ${process.version}`,
-  );
-  console.log(`${BATCHES} batches from ${corpus.source}; lowest cosine ${lowestCosine.toFixed(6)}`);
-  console.log(`Median (least-most) of ${roundCount} rounds\n`);
-  console.log(
-    `| | ${specs.map(({ name }) => name).join(' | ')} | Ratio |\n| --- | --- | --- | --- |`,
-  );
-  for (const [key, label] of ROWS) {
-    const sorted = rounds.map((own) => own.map((round) => round[key]).sort((a, b) => a - b));
-    const medians = sorted.map((values) => values[Math.floor(values.length / 2)] ?? NaN);
-    const cells = sorted.map(
-      (values, index) =>
-        `${medians[index]?.toFixed(0)} (${values[0]?.toFixed(0)}-${values.at(-1)?.toFixed(0)})`,
-    );
-    console.log(
-      `| ${label} | ${cells.join(' | ')} | ${((medians[1] ?? NaN) / (medians[0] ?? NaN)).toFixed(1)}x |`,
-    );
-  }
+  publish(sections, aimed);
 }

@@ -8,6 +8,8 @@ const PYTHON_MANUAL =
 export interface Corpus {
   source: string;
   paragraphs: string[];
+  /** Each with the index of the paragraph that it asks about. Only a SQuAD file has them. */
+  questions: { text: string; paragraph: number }[];
 }
 
 /** The paragraphs of a SQuAD file. Without one, the prose of the manual that ships with Python. */
@@ -15,11 +17,15 @@ export function readCorpus(squadFile: string | undefined, python: string): Corpu
   if (squadFile ?? existsSync(SQUAD)) {
     const source = squadFile ?? SQUAD;
     const { data } = JSON.parse(readFileSync(source, 'utf8')) as {
-      data: { paragraphs: { context: string }[] }[];
+      data: { paragraphs: { context: string; qas: { question: string }[] }[] }[];
     };
+    const all = data.flatMap((article) => article.paragraphs);
     return {
       source,
-      paragraphs: data.flatMap((article) => article.paragraphs.map(({ context }) => context)),
+      paragraphs: all.map(({ context }) => context),
+      questions: all.flatMap(({ qas }, paragraph) =>
+        qas.map(({ question }) => ({ text: question, paragraph })),
+      ),
     };
   }
   const topics = JSON.parse(
@@ -29,7 +35,11 @@ export function readCorpus(squadFile: string | undefined, python: string): Corpu
     .flatMap((topic) => topic.split('\n\n'))
     .filter((text) => /^[A-Z][a-z]/.test(text) && text.length > 400)
     .map((text) => text.replace(/\s+/g, ' '));
-  return { source: "Python's language reference", paragraphs: [...new Set(paragraphs)] };
+  return {
+    source: "Python's language reference",
+    paragraphs: [...new Set(paragraphs)],
+    questions: [],
+  };
 }
 
 /** Batches in seeded random order, in which one text in ten is a paragraph and the rest are sentences. */
@@ -40,10 +50,7 @@ export function makeBatches(
   seed: number,
 ): string[][] {
   const random = randomFrom(seed);
-  const segmenter = new Intl.Segmenter('en', { granularity: 'sentence' });
-  const sentences = paragraphs.flatMap((text) =>
-    Array.from(segmenter.segment(text), ({ segment }) => segment.trim()),
-  );
+  const sentences = sentencesOf(paragraphs);
   const texts = Array.from({ length: count * size }, (_, index) => {
     const pool = index % 10 === 0 ? paragraphs : sentences;
     return { text: pool[Math.floor(random() * pool.length)] ?? '', place: random() };
@@ -53,8 +60,15 @@ export function makeBatches(
   );
 }
 
+export function sentencesOf(paragraphs: string[]): string[] {
+  const segmenter = new Intl.Segmenter('en', { granularity: 'sentence' });
+  return paragraphs.flatMap((text) =>
+    Array.from(segmenter.segment(text), ({ segment }) => segment.trim()),
+  );
+}
+
 /** Park and Miller's generator. */
-function randomFrom(seed: number): () => number {
+export function randomFrom(seed: number): () => number {
   let state = seed;
   return () => (state = (state * 48271) % 2147483647) / 2147483647;
 }

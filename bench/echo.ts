@@ -1,0 +1,64 @@
+// The echo model, and what is sent to it.
+
+import { packNode, packPython, type Model } from './models.js';
+import { checkSame, parsed } from './agreement.js';
+import { race, type Row } from './race.js';
+import { batchOf, Worker } from './worker.js';
+
+const WARM_UP_MS = 1500;
+const TRIAL_MS = 700;
+
+/** A body as a search or a ranking service might get it, of exactly 1,024 bytes. */
+export function kilobyteOfJson(): string {
+  const record = {
+    id: 'a81f3c52',
+    user: { name: 'Ada', locale: 'en-GB', premium: true },
+    tags: ['ferry', 'islands', 'timetable', 'winter'],
+    features: Array.from({ length: 48 }, (_, at) => ((at * 7919 + 13) % 9973) / 1e4 + 1).map(
+      (value) => Number(value.toFixed(4)),
+    ),
+    text: '',
+  };
+  const room = 1024 - JSON.stringify(record).length;
+  const text = 'The ferry leaves at dawn, and reaches the islands by noon. '.repeat(20);
+  return JSON.stringify({ ...record, text: text.slice(0, room) });
+}
+
+export function echoModels(config: object = {}): Record<'ours' | 'theirs', Model> {
+  return {
+    ours: packNode('echo', ['--handler', 'bench/echo-handler.ts'], config),
+    theirs: packPython('echo_python', 'echo_handler.py', config),
+  };
+}
+
+export interface Trip {
+  work: string;
+  /** JSON if it is text. */
+  body: Buffer | string;
+  batchSize: number;
+  target?: number;
+}
+
+/** Round trips at the socket, beside the Python worker's. */
+export async function roundTrips(trips: Trip[]): Promise<Row[]> {
+  const models = echoModels();
+  const rows: Row[] = [];
+  for (const { work, body, batchSize, target } of trips) {
+    const isJson = typeof body === 'string';
+    const bodies = new Array<Buffer>(batchSize).fill(Buffer.from(body));
+    const batch = batchOf(bodies, isJson ? 'application/json' : 'application/octet-stream');
+    const [ours, theirs] = [await Worker.start(models.ours), await Worker.start(models.theirs)];
+    for (const worker of [ours, theirs]) {
+      const answers = await worker.predict(batch);
+      checkSame(work, isJson ? parsed(answers) : answers, isJson ? parsed(bodies) : bodies);
+      await worker.roundTripMicroseconds(batch, WARM_UP_MS);
+    }
+    const times = await race(work, {
+      ours: () => ours.roundTripMicroseconds(batch, TRIAL_MS),
+      theirs: () => theirs.roundTripMicroseconds(batch, TRIAL_MS),
+    });
+    await Promise.all([ours.stop(), theirs.stop()]);
+    rows.push({ work, unit: 'µs', better: 'less', against: 'Python worker', target, ...times });
+  }
+  return rows;
+}

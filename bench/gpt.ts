@@ -1,0 +1,40 @@
+// distilgpt2, and what it is asked.
+
+import { exported, packNode, packPython, type Model } from './models.js';
+import { corpus, outputOf, python, SEED } from './setup.js';
+import { randomFrom, sentencesOf } from './texts.js';
+
+const NAME = 'distilbert/distilgpt2';
+
+export function nodeGpt(config: object = {}): Model {
+  return packNode('gpt', [exported('gpt', NAME)], config);
+}
+
+/** It reads the checkpoint from disk, and asks the hub nothing. */
+export function pythonGpt(together: boolean, config: object = {}): Model {
+  const fetch = `from huggingface_hub import snapshot_download as get; print(get("${NAME}", allow_patterns=["*.json", "*.txt", "model.safetensors"]))`;
+  const handler = { model: outputOf(python.executable, '-c', fetch), together };
+  const name = together ? 'gpt_per_batch' : 'gpt_per_request';
+  return packPython(name, 'generate_handler.py', { ...config, handler });
+}
+
+/** Each asks for 4 to 60 greedy tokens after a sentence. */
+export function prompts(count: number): { bodies: string[]; tokens: number } {
+  const [random, sentences] = [randomFrom(SEED), sentencesOf(corpus.paragraphs)];
+  let tokens = 0;
+  const bodies = Array.from({ length: count }, () => {
+    const length = 4 + Math.floor(random() * 57);
+    tokens += length;
+    return JSON.stringify({
+      inputs: sentences[Math.floor(random() * sentences.length)],
+      parameters: {
+        max_new_tokens: length,
+        min_new_tokens: length,
+        do_sample: false,
+        return_full_text: false,
+        clean_up_tokenization_spaces: false,
+      },
+    });
+  });
+  return { bodies, tokens };
+}

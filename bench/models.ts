@@ -1,0 +1,58 @@
+// The model directories that the contenders load. Exports are kept between runs.
+
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { scratchFolder } from '../src/archive/scratch.js';
+import { CLI, outputOf, PEERS, pythonTool, threads } from './setup.js';
+
+const EXPORTER = 'src/export/python';
+
+/** Both kinds of archive lie here, unpacked, as the frontend would leave them. */
+export const store = scratchFolder();
+
+export interface Model {
+  name: string;
+  dir: string;
+}
+
+/** Where a file that the exporter made or read is kept. A change to the exporter starts afresh. */
+export function kept(name: string): string {
+  const hash = createHash('sha256');
+  for (const file of readdirSync(EXPORTER).filter((entry) => entry.endsWith('.py')))
+    hash.update(readFileSync(join(EXPORTER, file)));
+  const dir = resolve('.cache/bench', hash.digest('hex').slice(0, 8));
+  mkdirSync(dir, { recursive: true });
+  return join(dir, name);
+}
+
+export function exported(name: string, ...args: string[]): string {
+  const dir = kept(name);
+  if (!existsSync(dir)) outputOf(process.execPath, CLI, 'export', ...args, '--out', dir);
+  return dir;
+}
+
+/** @param config A model config. `node.threads` is the run's unless it says otherwise. */
+export function packNode(name: string, args: string[], config: object = {}): Model {
+  return pack([process.execPath, CLI, 'pack', ...args], name, { node: { threads }, ...config });
+}
+
+/** @param handler A file in `peers`, or one of TorchServe's own handlers. */
+export function packPython(
+  name: string,
+  handler: string,
+  config: object = {},
+  args: string[] = [],
+): Model {
+  const path = handler.endsWith('.py') ? join(PEERS, handler) : handler;
+  const archiver = [pythonTool('torch-model-archiver'), '-v', '1.0', '--handler', path];
+  return pack([...archiver, ...args], name, config);
+}
+
+function pack([program = '', ...args]: string[], name: string, config: object): Model {
+  const file = join(scratchFolder(), 'model-config.yaml');
+  writeFileSync(file, JSON.stringify(config));
+  const format = ['--archive-format', 'no-archive', '--export-path', store, '--force'];
+  outputOf(program, ...args, '--model-name', name, '--config-file', file, ...format);
+  return { name, dir: join(store, name) };
+}

@@ -1,0 +1,56 @@
+import { rounds } from './setup.js';
+
+/** One line of the report. Both sides have one figure for each round. */
+export interface Row {
+  work: string;
+  unit: string;
+  better: 'less' | 'more';
+  ours: number[];
+  against: string;
+  theirs: number[];
+  /** How many times better ours should be. */
+  target?: number;
+}
+
+export interface Findings {
+  rows: Row[];
+  /** Sentences for under the table, such as how well the answers agreed. */
+  notes?: string[];
+}
+
+/** Each round gives every contender one turn, and starts with the next one, so that drift favours none. */
+export async function race<Name extends string, Figures>(
+  title: string,
+  trials: Record<Name, () => Promise<Figures>>,
+): Promise<Record<Name, Figures[]>> {
+  const names = Object.keys(trials) as Name[];
+  const results = Object.fromEntries(names.map((name) => [name, [] as Figures[]])) as Record<
+    Name,
+    Figures[]
+  >;
+  for (let round = 0; round < rounds; round++) {
+    console.error(`${title}: round ${round + 1} of ${rounds}`);
+    const first = round % names.length;
+    for (const name of [...names.slice(first), ...names.slice(0, first)])
+      results[name].push(await trials[name]());
+  }
+  return results;
+}
+
+export function column<Key extends string>(results: Record<Key, number>[], key: Key): number[] {
+  return results.map((figures) => figures[key]);
+}
+
+/** By nearest rank, so that it is a figure that was measured. */
+export function percentile(values: readonly number[], share: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? NaN;
+}
+
+export function median(values: readonly number[]): number {
+  return percentile(values, 0.5);
+}
+
+/** How many times better ours is, by the medians. */
+export function ratioOf({ ours, theirs, better }: Row): number {
+  return better === 'more' ? median(ours) / median(theirs) : median(theirs) / median(ours);
+}

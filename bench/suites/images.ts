@@ -1,0 +1,71 @@
+// ResNet-50 on JPEG photos, over HTTP.
+
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { checkClose, checkSame } from '../agreement.js';
+import { sendAll } from '../clients.js';
+import { exported, kept, packNode, packPython } from '../models.js';
+import { column, race, type Findings, type Row } from '../race.js';
+import { Server } from '../servers.js';
+import { outputOf, PEERS, python } from '../setup.js';
+
+const BATCHING = { batchSize: 8, maxBatchDelay: 10 };
+const REQUESTS = 64;
+
+export async function images(): Promise<Findings> {
+  const script = kept('resnet.pt');
+  const photos = JSON.parse(
+    outputOf(python.executable, join(PEERS, 'make_resnet.py'), script),
+  ) as string[];
+  const dir = exported('resnet', script, '--input-shape', '1,3,224,224');
+  const frontend = await Server.frontend('tuned', [
+    packNode('resnet', [dir, '--handler', 'image_classifier'], BATCHING),
+    packPython('resnet_torch', 'image_classifier', BATCHING, ['--serialized-file', script]),
+    packPython('resnet_onnx', 'resnet_handler.py', {
+      ...BATCHING,
+      handler: { model: join(dir, 'model.onnx') },
+    }),
+  ]);
+  const load = {
+    bodies: Array.from({ length: REQUESTS }, (_, at) =>
+      readFileSync(photos[at % photos.length] ?? ''),
+    ),
+    contentType: 'image/jpeg',
+    clients: 2 * BATCHING.batchSize,
+  };
+  const trials = {
+    ours: () => sendAll(frontend, 'resnet', load),
+    torch: () => sendAll(frontend, 'resnet_torch', load),
+    onnx: () => sendAll(frontend, 'resnet_onnx', load),
+  };
+  const expected = (await trials.ours()).answers.map(best);
+  for (const name of ['torch', 'onnx'] as const) {
+    const found = (await trials[name]()).answers.map(best);
+    checkSame(name, column(expected, 'label'), column(found, 'label'));
+    checkClose(name, column(expected, 'score'), column(found, 'score'), 0.02);
+  }
+  const results = await race('ResNet-50', trials);
+  frontend.stop();
+
+  const row = (peer: keyof typeof trials, against: string, target: number): Row => ({
+    work: `ResNet-50, ${load.clients} clients`,
+    unit: 'photos/s',
+    better: 'more',
+    ours: column(results.ours, 'perSecond'),
+    against,
+    theirs: column(results[peer], 'perSecond'),
+    target,
+  });
+  return {
+    rows: [
+      row('torch', "TorchServe's `image_classifier` on PyTorch", 1.3),
+      row('onnx', 'Python worker with ONNX Runtime', 1),
+    ],
+  };
+}
+
+function best(answer: Buffer): { label: number; score: number } {
+  const scores = Object.entries(JSON.parse(answer.toString()) as Record<string, number>);
+  const [label, score = NaN] = scores.sort((a, b) => b[1] - a[1])[0] ?? [];
+  return { label: Number(label), score };
+}

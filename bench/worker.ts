@@ -49,7 +49,8 @@ export class Worker {
       command: [python.executable, join(python.home, 'ts/model_service_worker.py')],
       flags: ['--metrics-config', join(python.home, 'ts/configs/metrics.yaml')],
       cwd: dir,
-      env: { PYTHONPATH: dir },
+      // With extra certificates, Node 20 parses all that it knows before it runs any code.
+      env: { PYTHONPATH: dir, NODE_EXTRA_CA_CERTS: '' },
       onLine: (line) => log.length < 200 && log.push(line),
     });
     const worker = new Worker(listening, log);

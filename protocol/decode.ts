@@ -20,13 +20,16 @@ export class MessageDecoder {
    * @throws ProtocolError
    */
   push(chunk: Buffer): Message[] {
-    return this.splitter.push(chunk).map((frame) => {
-      const reader = new Reader(frame, 1);
-      return frame[0] === LOAD_COMMAND
-        ? readLoad(reader)
-        : { type: 'predict', requests: reader.list(readRequest) };
-    });
+    return this.splitter.push(chunk).map(readMessage);
   }
+}
+
+/** Decodes one whole frame from the frontend. */
+export function readMessage(frame: Buffer): Message {
+  const reader = new Reader(frame, 1);
+  return frame[0] === LOAD_COMMAND
+    ? readLoad(reader)
+    : { type: 'predict', requests: reader.list(readRequest) };
 }
 
 /** Decodes what a worker sends. */

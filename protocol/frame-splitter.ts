@@ -1,8 +1,9 @@
 // A frame does not state its length, so its end is found by following its length prefixes. Rules:
 //
 // - Each byte is looked at no more than once, however the stream is cut into chunks.
-// - Nothing is allocated on the word of a length prefix, only for bytes that have arrived.
-// - A frame inside one chunk is not copied; one that spans chunks is copied once.
+// - `push` allocates nothing on the word of a length prefix, only for bytes that have arrived.
+// - A frame inside one chunk is not copied, nor is one whose chunks lie side by side in memory, as
+//   `moveTo` can arrange. Any other is copied once.
 
 import { LOAD, PREDICT, type Step } from './grammar.js';
 import { END_OF_LIST, LOAD_COMMAND, PREDICT_COMMAND, ProtocolError } from './messages.js';
@@ -53,8 +54,35 @@ export class FrameSplitter {
         if (this.integerBytes === 0) this.takeLength(step, this.integer);
       }
     }
-    if (frameStart < chunk.length) this.parts.push(chunk.subarray(frameStart));
+    if (frameStart < chunk.length) this.hold(chunk.subarray(frameStart));
     return frames;
+  }
+
+  /** How many bytes of the unfinished frame have come. */
+  get bytesHeld(): number {
+    return this.parts.reduce((sum, part) => sum + part.length, 0);
+  }
+
+  /** How many more are sure to come. */
+  get bytesAwaited(): number {
+    return this.bytesToSkip;
+  }
+
+  /** Moves the unfinished frame to the start of `memory`. Gives the rest, for its next chunks. */
+  moveTo(memory: Buffer): Buffer {
+    const size = this.parts.reduce((at, part) => at + part.copy(memory, at), 0);
+    this.parts = size > 0 ? [memory.subarray(0, size)] : [];
+    return memory.subarray(size);
+  }
+
+  private hold(part: Buffer): void {
+    const last = this.parts.at(-1);
+    if (last?.buffer === part.buffer && last.byteOffset + last.length === part.byteOffset) {
+      const length = last.length + part.length;
+      this.parts[this.parts.length - 1] = Buffer.from(last.buffer, last.byteOffset, length);
+    } else {
+      this.parts.push(part);
+    }
   }
 
   private takeLength(step: Extract<Step, { kind: 'field' | 'pairs' }>, length: number): void {
@@ -80,9 +108,9 @@ export class FrameSplitter {
   private finishFrame(last: Buffer): Buffer {
     this.step = this.first;
     if (this.parts.length === 0) return last;
-    const frame = Buffer.concat([...this.parts, last]);
-    this.parts = [];
-    return frame;
+    this.hold(last);
+    const parts = this.parts.splice(0);
+    return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
   }
 }
 

@@ -1,5 +1,7 @@
 import type { Header } from './messages.js';
 
+const NOT_ASCII = /[\u0080-\uffff]/;
+
 /** A request's headers, kept as wire bytes: most handlers read none, so none is decoded unasked. */
 export class RequestHeaders implements Iterable<Header> {
   /** `frame` holds length-prefixed names and values from `start` to `end`. */
@@ -24,18 +26,16 @@ export class RequestHeaders implements Iterable<Header> {
    * that the client sent.
    */
   get(name: string): string | undefined {
-    const length = Buffer.byteLength(name);
-    let loose: string | undefined;
+    const wanted = NOT_ASCII.test(name) ? Buffer.from(name).toString('latin1') : name;
+    let loose: number | undefined;
     for (let at = this.start; at < this.end;) {
       const valueAt = this.after(at);
-      if (valueAt - at - 4 === length) {
-        const candidate = this.textAt(at);
-        if (candidate === name) return this.textAt(valueAt);
-        if (candidate.toLowerCase() === name.toLowerCase()) loose ??= this.textAt(valueAt);
-      }
+      const match = valueAt - at - 4 === wanted.length && this.matchAt(at + 4, wanted);
+      if (match === 'exact') return this.textAt(valueAt);
+      if (match === 'loose') loose ??= valueAt;
       at = this.after(valueAt);
     }
-    return loose;
+    return loose === undefined ? undefined : this.textAt(loose);
   }
 
   *[Symbol.iterator](): Iterator<Header> {
@@ -44,6 +44,20 @@ export class RequestHeaders implements Iterable<Header> {
       yield [this.textAt(at), this.textAt(valueAt)];
       at = this.after(valueAt);
     }
+  }
+
+  /** Compares the bytes themselves, since the worker asks each request for several headers. */
+  private matchAt(start: number, wanted: string): 'exact' | 'loose' | false {
+    let match: 'exact' | 'loose' = 'exact';
+    for (let index = 0; index < wanted.length; index++) {
+      const byte = this.frame[start + index] as number;
+      const code = wanted.charCodeAt(index);
+      if (byte === code) continue;
+      const lower = code | 0x20;
+      if ((byte | 0x20) !== lower || lower < 0x61 || lower > 0x7a) return false;
+      match = 'loose';
+    }
+    return match;
   }
 
   private after(field: number): number {

@@ -1,5 +1,4 @@
-// Bundles the package into dist/. All entry points share their chunks, so that the worker and a
-// handler that imports the package use the same classes.
+// Bundles the package into dist/.
 
 import { readFileSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
@@ -8,11 +7,22 @@ import { build } from 'esbuild';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-// Every worker needs these at start-up, where resolving their many files would double the time.
-const bundled = ['pino', 'js-yaml'];
+const common = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  // Every worker reads YAML at start-up, and a standalone archive has no other copy of the parser.
+  external: Object.keys(dependencies).filter((name) => name !== 'js-yaml'),
+  loader: { '.py': 'text' },
+  logLevel: 'warning',
+};
 
 rmSync('dist', { recursive: true, force: true });
+
+// The tools and the exports share their chunks, so that a test and the handler that it loads use
+// the same classes.
 await build({
+  ...common,
   entryPoints: {
     'torchserve-node': 'src/cli/bin.ts',
     'start-helper': 'src/torchserve/helper.ts',
@@ -24,16 +34,17 @@ await build({
     protocol: 'protocol/index.ts',
   },
   outdir: 'dist',
-  bundle: true,
   splitting: true,
   format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  external: Object.keys(dependencies).filter((name) => !bundled.includes(name)),
-  loader: { '.py': 'text' },
-  // pino is CommonJS, and requires Node's own modules.
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
-  logLevel: 'warning',
+});
+
+// The worker is one file, whose lazy modules still run only when they are imported. It is CommonJS
+// because importing one of Node's modules loads all of its lazy parts, and requiring it does not.
+await build({
+  ...common,
+  entryPoints: ['src/worker/main.ts'],
+  outfile: 'dist/worker.cjs',
+  format: 'cjs',
+  define: { 'import.meta.url': 'workerUrl' },
+  banner: { js: `'use strict'; const workerUrl = require('node:url').pathToFileURL(__filename).href;` },
 });

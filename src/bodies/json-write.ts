@@ -23,10 +23,11 @@ export function stringifyJson(value: unknown, options: JsonOptions = {}): string
       ? JSON.stringify(value, null, indent)
       : write(value, indent === 0 ? '' : '\n', ' '.repeat(indent));
   if (Buffer.byteLength(text) === text.length && !text.includes('\u007f')) return text;
-  return text.replace(
-    NOT_ASCII,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return text.replace(NOT_ASCII, escapeForJson);
+}
+
+export function escapeForJson(char: string): string {
+  return `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
 
 function write(value: unknown, margin: string, step: string): string {

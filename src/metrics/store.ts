@@ -207,6 +207,9 @@ function idOf(requestIds: RequestIds, idx: Index | undefined): string | null {
   const byIndex = (
     requestIds instanceof Map ? Object.fromEntries(requestIds) : requestIds
   ) as Record<number, string>;
+  const own = typeof idx === 'number' ? byIndex[idx] : undefined;
+  if (own !== undefined) return own;
+  const all = Array.isArray(byIndex) ? (byIndex as string[]) : Object.values(byIndex);
   // Under an envelope, a request's id stands once for each of its instances.
-  return byIndex[idx ?? -1] ?? [...new Set(Object.values(byIndex))].join(',');
+  return all.length === 1 ? (all[0] as string) : [...new Set(all)].join(',');
 }

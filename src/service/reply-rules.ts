@@ -64,10 +64,10 @@ export class BatchReplies {
       this.mode === 'continuous' ? this.dueEachStep(waiting, !!failure) : this.dueNow(waiting);
     if (!due) return undefined;
     const message = due.some((exchange) => exchange.open) ? chunkMessage : 'Prediction success';
-    const responses = due.flatMap((exchange) => {
-      const response = this.responseFor(exchange);
-      return this.mode === 'async' ? releasing(response, exchange) : response;
-    });
+    const responses =
+      this.mode === 'async'
+        ? due.flatMap((exchange) => releasing(this.responseFor(exchange), exchange))
+        : due.map((exchange) => this.responseFor(exchange));
     this.isFirstFrame = false;
     this.finished = this.mode === 'continuous' || waiting.every((exchange) => exchange.answered);
     return { code: 200, message, responses };

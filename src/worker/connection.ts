@@ -1,72 +1,76 @@
 import type { Socket } from 'node:net';
-import { MessageDecoder } from '../../protocol/decode.js';
-import { encodeReply } from '../../protocol/encode.js';
+import { encodeReply, encodeReplyInPieces } from '../../protocol/encode.js';
+import { Inbox } from '../../protocol/inbox.js';
 import { ProtocolError, type LoadMessage, type Message } from '../../protocol/messages.js';
 import { writeStdout } from '../metrics/stdout.js';
 import { loadFailureOf, logThrown } from '../service/failure.js';
 import { loadService, type LoadOptions } from '../service/load.js';
+import type { Frame } from '../service/reply-rules.js';
 import type { Service } from '../service/service.js';
 import type { Output } from '../service/turn.js';
+import { withOwnMemory } from './listen.js';
 
 /** The worker's conversation with the frontend. */
 export class Connection {
   modelName: string | undefined;
   service: Service | undefined;
 
-  private readonly output: Output = {
-    send: (frame) =>
-      new Promise((resolve) => this.socket.write(encodeReply(frame), () => resolve())),
-    writeMetrics: writeStdout,
-  };
+  private readonly socket: Socket;
+  private readonly inbox = new Inbox();
+  private readonly output: Output = { send: (frame) => this.send(frame), writeMetrics: writeStdout };
+  private previous: Promise<void> = Promise.resolve();
 
+  /** @param end Called with the exit code when the conversation is over. */
   constructor(
-    private readonly socket: Socket,
+    accepted: Socket,
     private readonly options: LoadOptions,
-  ) {}
-
-  /** Resolves with the exit code when the conversation is over. */
-  serve(): Promise<number> {
-    return new Promise((exit) => {
-      const decoder = new MessageDecoder();
-      let previous: Promise<void> = Promise.resolve();
-      const breakDown = (error: unknown): void => {
-        logThrown(
-          'The worker is stopping:',
-          error instanceof ProtocolError ? error.message : error,
-        );
-        exit(1);
-      };
-
-      const take = async (message: Message): Promise<void> => {
-        if (message.type === 'load') {
-          if (!(await this.load(message))) exit(1);
-          return;
-        }
-        if (!this.service)
-          throw new ProtocolError('A predict message came before a model was loaded');
-        const answered = this.service.predict(message.requests);
-        if (this.service.mode === 'async') answered.catch(breakDown);
-        else await answered;
-      };
-
-      this.socket.on('data', (chunk: Buffer) => {
-        try {
-          for (const message of decoder.push(chunk))
-            previous = previous.then(() => take(message)).catch(breakDown);
-        } catch (error) {
-          breakDown(error);
-        }
-      });
-      // A reset is how a frontend that was killed says goodbye.
-      this.socket.on('error', () => undefined);
-      this.socket.on('close', () => {
-        console.info('Frontend disconnected.');
-        exit(0);
-      });
+    private readonly end: (code: number) => void,
+  ) {
+    this.socket = withOwnMemory(accepted, {
+      buffer: () => this.inbox.room(),
+      callback: (count) => (this.receive(count), true),
+    });
+    // A reset is how a frontend that was killed says goodbye.
+    this.socket.on('error', () => undefined);
+    this.socket.on('close', () => {
+      console.info('Frontend disconnected.');
+      end(0);
     });
   }
 
-  private async load(message: LoadMessage): Promise<boolean> {
+  private readonly breakDown = (error: unknown): void => {
+    logThrown('The worker is stopping:', error instanceof ProtocolError ? error.message : error);
+    this.end(1);
+  };
+
+  private receive(count: number): void {
+    try {
+      for (const message of this.inbox.take(count))
+        this.previous = this.previous.then(() => this.take(message)).catch(this.breakDown);
+    } catch (error) {
+      this.breakDown(error);
+    }
+  }
+
+  private async take(message: Message): Promise<void> {
+    if (message.type === 'load') return this.load(message);
+    if (!this.service) throw new ProtocolError('A predict message came before a model was loaded');
+    const answered = this.service.predict(message.requests);
+    if (this.service.mode === 'async') answered.catch(this.breakDown);
+    else await answered;
+  }
+
+  private send(frame: Frame): Promise<void> {
+    // In async mode another call could refill a handler's buffer while it is still being written.
+    const pieces = this.service?.mode === 'async' ? [encodeReply(frame)] : encodeReplyInPieces(frame);
+    const last = pieces.pop() as Uint8Array;
+    return new Promise((resolve) => {
+      for (const piece of pieces) this.socket.write(piece);
+      this.socket.write(last, () => resolve());
+    });
+  }
+
+  private async load(message: LoadMessage): Promise<void> {
     this.modelName = message.modelName;
     let outcome = { code: 200, message: `loaded model ${message.modelName}` };
     try {
@@ -75,6 +79,6 @@ export class Connection {
       outcome = loadFailureOf(thrown);
     }
     await this.output.send({ ...outcome, responses: [] });
-    return outcome.code === 200;
+    if (outcome.code !== 200) this.end(1);
   }
 }

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { lstatSync, rmSync } from 'node:fs';
-import { createServer, type AddressInfo, type Socket } from 'node:net';
+import { createServer, Socket, type AddressInfo, type OnReadOpts, type SocketConstructorOpts } from 'node:net';
 import { writeStdout } from '../metrics/stdout.js';
 import type { Address } from './arguments.js';
 
@@ -8,10 +8,10 @@ const ACCEPT_TIMEOUT_MS = 30_000;
 /** Longer paths are cut short by the system, without an error. */
 const MAX_SOCKET_PATH_BYTES = process.platform === 'linux' ? 107 : 103;
 
-/** Listens, prints the handshake that the frontend waits for, and takes its one connection. */
+/** Listens, prints the handshake that the frontend waits for, and takes its one connection, paused. */
 export async function acceptFrontend(address: Address): Promise<Socket> {
   if ('path' in address) clearSocketPath(address.path);
-  const server = createServer({ noDelay: true });
+  const server = createServer({ noDelay: true, pauseOnConnect: true });
   await once(server.listen(address), 'listening');
   // Closing removes the socket file.
   process.once('exit', () => server.close());
@@ -29,6 +29,15 @@ export async function acceptFrontend(address: Address): Promise<Socket> {
   // Now rather than at exit, which a SIGKILL skips.
   server.close();
   return socket;
+}
+
+/**
+ * The same connection, read into memory of the caller's choice. Node offers `onread` only to sockets
+ * that it did not accept, so a new socket takes over the handle, as Node's own server hands it on.
+ */
+export function withOwnMemory(accepted: Socket, onread: OnReadOpts): Socket {
+  const { _handle: handle } = accepted as Socket & { _handle: unknown };
+  return new Socket({ handle, onread, readable: true, writable: true } as SocketConstructorOpts);
 }
 
 /** A worker that was killed before its connection leaves its socket file behind. */

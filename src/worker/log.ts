@@ -2,7 +2,7 @@
 // metric or a process id. So everything printed in this process becomes a JSON record on one line.
 
 import { format } from 'node:util';
-import { pino, type Level } from 'pino';
+import { escapeForJson } from '../bodies/json-write.js';
 import { writeStdout } from '../metrics/stdout.js';
 
 /** Java ends a line at these too, and JSON leaves them raw. */
@@ -13,27 +13,15 @@ export interface LogFields {
   requestIds: readonly string[] | undefined;
 }
 
-/** Sends `console`, `process.stdout` and `process.stderr` through pino. */
+type Level = 'debug' | 'info' | 'warn' | 'error';
+
+/** Takes over `console`, `process.stdout` and `process.stderr`. */
 export function captureOutput(fields: () => LogFields): void {
-  const logger = pino(
-    {
-      // The frontend adds the time, and names the worker.
-      base: undefined,
-      timestamp: false,
-      level: 'debug',
-      formatters: { level: (level) => ({ level }) },
-      mixin: fields,
-    },
-    {
-      write: (line) =>
-        writeStdout(
-          line.replace(
-            JAVA_LINE_ENDS,
-            (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-          ),
-        ),
-    },
-  );
+  // The frontend adds the time, and names the worker.
+  const log = (level: Level, msg: string): void => {
+    const line = JSON.stringify({ level, ...fields(), msg });
+    writeStdout(`${line.replace(JAVA_LINE_ENDS, escapeForJson)}\n`);
+  };
 
   const levels = {
     debug: 'debug',
@@ -43,7 +31,7 @@ export function captureOutput(fields: () => LogFields): void {
     error: 'error',
   } as const;
   for (const [method, level] of Object.entries(levels)) {
-    console[method as keyof typeof levels] = (...args: unknown[]) => logger[level](format(...args));
+    console[method as keyof typeof levels] = (...args: unknown[]) => log(level, format(...args));
   }
 
   const capture = (stream: NodeJS.WriteStream, level: Level): void => {
@@ -51,7 +39,7 @@ export function captureOutput(fields: () => LogFields): void {
       const text = Buffer.from(chunk)
         .toString()
         .replace(/\r?\n$/, '');
-      if (text) logger[level](text);
+      if (text) log(level, text);
       const callback = rest.at(-1);
       if (typeof callback === 'function') process.nextTick(callback);
       return true;

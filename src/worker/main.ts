@@ -36,11 +36,13 @@ export async function runWorker(args: string[]): Promise<never> {
     const definitions = options.metricsConfig
       ? readMetricsConfig(options.metricsConfig)
       : undefined;
-    connection = new Connection(await acceptFrontend(options.address), {
-      mode: options.async ? 'async' : undefined,
-      definitions,
-    });
-    process.exit(await connection.serve());
+    const socket = await acceptFrontend(options.address);
+    const mode = options.async ? 'async' : undefined;
+    process.exit(
+      await new Promise<number>((end) => {
+        connection = new Connection(socket, { mode, definitions }, end);
+      }),
+    );
   } catch (error) {
     console.error(`The worker cannot start: ${messageOf(error)}`);
     process.exit(1);

@@ -1,7 +1,8 @@
 import { Option } from 'commander';
 import { ENVELOPE_NAMES } from '../service/envelopes/index.js';
 
-export const MODEL_HELP = 'a folder, .mar, .tar.gz, .zip, .onnx, or hf:<org>/<name>';
+export const MODEL_HELP =
+  'a folder, a versioned bundle, .mar, .tar.gz, .zip, .onnx, or hf:<org>/<name>';
 export const HANDLER_HELP = "a file or a built-in's name, in place of the model's own";
 
 export function envelopeOption(): Option {

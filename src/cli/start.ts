@@ -7,7 +7,10 @@ export function addStart(program: Command): void {
     .command('start')
     .description('Run the real TorchServe frontend in the foreground, with this worker')
     .option('--model-store <dir>', 'the folder of model archives')
-    .option('--models <models...>', 'what to load: [NAME=]ARCHIVE..., or all')
+    .option(
+      '--models <models...>',
+      'what to load: [NAME=]ARCHIVE..., versioned bundles too, or all',
+    )
     .option('--workflow-store <dir>', 'the folder of workflow archives')
     .option('--ts-config <file>', "the frontend's config.properties")
     .option('--log-config <file>', "the frontend's log4j2.xml")

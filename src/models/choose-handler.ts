@@ -6,6 +6,7 @@ import type { ManifestModel } from '../archive/manifest.js';
 import { isOnnxFile, isPyTorchFile, notOnnxMessage } from '../archive/model-file.js';
 import { fittingHandler } from './fitting-handler.js';
 import type { LocatedModel } from './locate.js';
+import { bundlesBelow } from './versions.js';
 
 /** The manifest's handler: the flag, else the manifest's own, else `handler.ts`, else a built-in. */
 export function chooseHandler(
@@ -54,6 +55,8 @@ function isAtPath(file: string): boolean {
 
 function nothingToServe(source: LocatedModel | undefined, contents: Contents): string {
   if (!source) return 'Name a handler with --handler, or an ONNX model with --serialized-file';
+  const bundles = bundlesBelow(source.dir);
+  if (bundles.length > 0) return `Name one of the bundles in that folder: ${bundles.join(', ')}`;
   const models = contents.names.filter(isOnnxFile);
   if (models.length > 0) return `${source.dir} holds ${models.join(', ')}. Name the file to serve.`;
   const weights = contents.names.find(isPyTorchFile);

@@ -4,6 +4,7 @@ import { archiveStem, extractModel } from '../archive/extract.js';
 import { isOnnxFile, isPyTorchFile, notOnnxMessage } from '../archive/model-file.js';
 import { scratchFolder } from '../archive/scratch.js';
 import { fetchHubModel } from './hub.js';
+import { openVersion } from './open-version.js';
 
 export interface LocatedModel {
   dir: string;
@@ -11,6 +12,8 @@ export interface LocatedModel {
   name: string;
   /** Set when one file was named. Then the rest of `dir` is not part of the model. */
   onnxFile?: string;
+  /** Set for a versioned bundle. Then `dir` is that one version, as a whole model directory. */
+  version?: string;
 }
 
 /** Finds, unpacks or fetches a MODEL argument. */
@@ -22,10 +25,13 @@ export async function locateModel(model: string): Promise<LocatedModel> {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats)
     throw new Error(`There is no file or folder ${model}. For a hub model, write hf:<org>/<name>.`);
-  if (stats.isDirectory()) return { dir: path, name: basename(path) };
+  if (stats.isDirectory()) return { dir: path, name: basename(path), ...(await openVersion(path)) };
 
   const stem = archiveStem(basename(path));
-  if (stem !== undefined) return { dir: await extractModel(path, scratchFolder()), name: stem };
+  if (stem !== undefined) {
+    const dir = await extractModel(path, scratchFolder());
+    return { dir, name: stem, ...(await openVersion(dir, path)) };
+  }
   if (isPyTorchFile(path)) throw new Error(notOnnxMessage(model));
   if (!isOnnxFile(path))
     throw new Error(

@@ -22,6 +22,7 @@ import { chooseHandler } from './choose-handler.js';
 import { COMPANION_FILES, CONFIG_FILES } from './companions.js';
 import { addExtraFiles } from './extra-files.js';
 import type { LocatedModel } from './locate.js';
+import { isZippedVersion } from './versions.js';
 
 /** Paths are relative to the working directory. Each outranks what the MODEL says. */
 export interface ModelFlags {
@@ -60,7 +61,7 @@ export function planModel(source: LocatedModel | undefined, flags: ModelFlags): 
 
   const modelName = flags.modelName ?? model.modelName ?? usableName(source?.name ?? '');
   checkName(modelName, 'model');
-  const modelVersion = flags.version ?? model.modelVersion ?? '1.0';
+  const modelVersion = flags.version ?? source?.version ?? model.modelVersion ?? '1.0';
   if (modelVersion === '') throw new Error('The version must not be empty');
   return {
     manifest: {
@@ -94,7 +95,7 @@ function addSource(
 function isForeign(dir: string, name: string): boolean {
   if (/(^|\/)(\.|node_modules$|key_file\.json$)|^MAR-INF$|\.(mar|war)$|^[^/]*\.tar\.gz$/.test(name))
     return true;
-  if (name === RUNTIME_FOLDER) return true;
+  if (name === RUNTIME_FOLDER || isZippedVersion(join(dir, name))) return true;
   return [MODEL_MANIFEST, 'ts_log.log'].some((sign) => isFile(join(dir, name, sign)));
 }
 

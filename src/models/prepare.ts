@@ -2,7 +2,7 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { MODEL_MANIFEST, readManifest, type Manifest } from '../archive/manifest.js';
 import { scratchFolder } from '../archive/scratch.js';
-import { locateModel } from './locate.js';
+import { locateModel, type LocatedModel } from './locate.js';
 import { planModel } from './plan.js';
 
 /** A folder that a worker can load. */
@@ -17,7 +17,8 @@ export interface PreparedModel {
 export async function prepareModel(model: string, handler?: string): Promise<PreparedModel> {
   const source = await locateModel(model);
   const own = source.onnxFile ? null : readManifest(source.dir);
-  if (own?.model.handler && handler === undefined) {
+  const isRenumbered = source.version !== undefined && source.version !== own?.model.modelVersion;
+  if (own?.model.handler && handler === undefined && !isRenumbered) {
     return {
       dir: source.dir,
       name: own.model.modelName ?? source.name,
@@ -25,7 +26,11 @@ export async function prepareModel(model: string, handler?: string): Promise<Pre
       manifest: own,
     };
   }
+  return linkModel(source, handler);
+}
 
+/** A temporary folder of links to the model's files, with a complete manifest. */
+export function linkModel(source: LocatedModel, handler?: string): PreparedModel {
   const { manifest, contents } = planModel(source, { handler });
   const dir = scratchFolder();
   contents.add(MODEL_MANIFEST, { text: JSON.stringify(manifest) });

@@ -9,6 +9,7 @@ import { findJava, jvmArguments, serverArguments, type FrontendFlags } from './j
 import { readFrontendConfig } from './properties.js';
 import { findPythonInstall } from './python.js';
 import { writeShim, type ShimOptions } from './shim.js';
+import { withVersionsOpened } from './versioned-models.js';
 
 export interface StartOptions extends FrontendFlags {
   frontend?: string;
@@ -22,7 +23,7 @@ export async function runFrontend(
   onReady: (usage: string[]) => void,
 ): Promise<void> {
   const config = readFrontendConfig(options.tsConfig, options.configSnapshots);
-  const serverArgs = serverArguments(options, config);
+  const serverArgs = serverArguments(await withVersionsOpened(options, config), config);
   const maxResponseSize = Number(config.get('max_response_size') ?? FRONTEND_SIZE_LIMIT);
   if (!Number.isInteger(maxResponseSize) || maxResponseSize <= 0) {
     throw new Error(

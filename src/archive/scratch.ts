@@ -6,14 +6,18 @@ const folders: string[] = [];
 
 /** A new folder that is removed when this process exits. */
 export function scratchFolder(parent = tmpdir(), prefix = 'torchserve-node-'): string {
+  const folder = realpathSync(mkdtempSync(join(parent, prefix)));
+  removeAtExit(folder);
+  return folder;
+}
+
+export function removeAtExit(path: string): void {
   if (folders.length === 0) {
     process.once('exit', () => {
       for (const folder of folders) rmSync(folder, { recursive: true, force: true });
     });
   }
-  const folder = realpathSync(mkdtempSync(join(parent, prefix)));
-  folders.push(folder);
-  return folder;
+  folders.push(path);
 }
 
 /** Where downloads are kept for this user. */

@@ -1,12 +1,16 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { ExportOptions } from '../export/export-model.js';
+import type { VersionOptions } from '../export/export-version.js';
 import type { InputShape } from '../export/run-python.js';
 import { TASK_HANDLERS, taskNamed } from '../export/tasks.js';
+import { HANDLER_HELP } from './model-options.js';
+
+type Flags = Partial<VersionOptions> & { out: string };
 
 const EXAMPLES = `
 Examples:
   torchserve-node export distilbert/distilgpt2 --out gpt
-  torchserve-node export resnet.mar --input-shape 1,3,224,224 --out resnet`;
+  torchserve-node export resnet.mar --input-shape 1,3,224,224 --out resnet
+  torchserve-node export resnet --out models --project shop --name photos --zip`;
 
 function task(name: string): string {
   const known = taskNamed(name);
@@ -26,15 +30,26 @@ function shapes(text: string, earlier: InputShape[] = []): InputShape[] {
   return [...earlier, { dims: dims.split(/[,x]/).map(Number), type }];
 }
 
+/** The frontend's rule for a model's name. It also keeps a path inside `--out`. */
+function folderName(text: string): string {
+  if (/^[A-Za-z0-9][\w.-]*$/.test(text)) return text;
+  throw new InvalidArgumentError('Expected a letter or digit, then only those and _ - .');
+}
+
+function version(text: string): bigint {
+  if (/^[1-9]\d*$/.test(text)) return BigInt(text);
+  throw new InvalidArgumentError('Expected a whole number from 1, with no leading zero.');
+}
+
 export function addExport(program: Command): void {
   program
     .command('export')
     .description('Turn a checkpoint or a hub model into a servable ONNX model directory')
     .argument(
       '<source>',
-      'a hub id, a checkpoint folder, a TorchScript file, a state dict, or a .mar',
+      'a hub id, a checkpoint folder, a TorchScript file, a state dict, or a .mar; for a bundle, any ONNX model too',
     )
-    .requiredOption('--out <dir>', 'the folder to write')
+    .requiredOption('--out <dir>', 'the folder to write, or the one that holds the bundles')
     .option('--task <task>', 'what the model is for, if its config does not show that', task)
     .addOption(
       new Option(
@@ -48,9 +63,34 @@ export function addExport(program: Command): void {
       'for TorchScript or a class: one per input, with its batch dimension',
       shapes,
     )
+    .option(
+      '--project <project>',
+      'write a versioned bundle: <out>/<project>/<name>/<version>',
+      folderName,
+    )
+    .option('--name <name>', "the bundle's name, which it is served under", folderName)
+    .option(
+      '--model-version <number>',
+      "the bundle's version (default: the highest plus one)",
+      version,
+    )
+    .option('--remote', 'split the version into server/ and client/')
+    .option('--zip', 'write <version>.zip in place of the folder')
+    .option('--handler <handler>', `for a bundle: ${HANDLER_HELP}`)
     .addHelpText('after', EXAMPLES)
-    .action(async (source: string, options: ExportOptions) => {
+    .action(async (source: string, flags: Flags, command: Command) => {
+      const { project, name, modelVersion, remote, zip, handler } = flags;
+      if (project && name) {
+        const [{ exportVersion }, { asPacked }] = await Promise.all([
+          import('../export/export-version.js'),
+          import('../pack/pack-model.js'),
+        ]);
+        console.log(await exportVersion(source, { ...flags, project, name }, asPacked));
+        return;
+      }
+      if ([project, name, modelVersion, remote, zip, handler].some((flag) => flag !== undefined))
+        command.error('error: these flags are for a bundle, which needs both --project and --name');
       const { exportModel } = await import('../export/export-model.js');
-      console.log(await exportModel(source, options));
+      console.log(await exportModel(source, flags));
     });
 }

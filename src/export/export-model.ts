@@ -16,7 +16,7 @@ import { fittingHandler } from '../models/fitting-handler.js';
 import { usableName } from '../models/plan.js';
 import { runExporter, type Comparison, type InputShape } from './run-python.js';
 import { findSource, type Source } from './source.js';
-import { TASK_HANDLERS } from './tasks.js';
+import { checkTaskFits, TASK_HANDLERS } from './tasks.js';
 
 export interface ExportOptions {
   out: string;
@@ -35,7 +35,18 @@ export async function exportModel(argument: string, options: ExportOptions): Pro
     throw new Error(`${options.out} is not empty. Choose another --out.`);
   const source = await findSource(argument, options.modelFile);
   mkdirSync(dirname(target), { recursive: true });
-  const out = join(scratchFolder(dirname(target), '.exporting-'), 'model');
+  const { dir, handler, comparison } = await buildModel(source, dirname(target), options);
+  renameSync(dir, target);
+  return `Wrote ${target}, with the handler ${handler}\n${comparison}`;
+}
+
+/** Writes a servable directory in a hidden folder of `parent`, which lasts until this process exits. */
+export async function buildModel(
+  source: Source,
+  parent: string,
+  options: ExportOptions,
+): Promise<{ dir: string; handler: string; comparison: string }> {
+  const out = join(scratchFolder(parent, '.exporting-'), 'model');
   mkdirSync(out);
 
   const comparison = await writeModel(source, out, options);
@@ -46,9 +57,7 @@ export async function exportModel(argument: string, options: ExportOptions): Pro
     TASK_HANDLERS.get(options.task ?? '') ??
     (source.kind === 'module' ? own : undefined) ??
     fitting;
-  if (source.kind === 'onnx' && handler !== fitting && fitting !== 'base_handler') {
-    throw new Error(`The hub's ONNX weights are for ${fitting}, not ${handler}. Check --task.`);
-  }
+  if (source.kind === 'onnx') checkTaskFits("The hub's ONNX weights", fitting, handler);
   if (source.handler && !own) {
     console.error(
       `warning: the archive's handler ${source.handler} is Python, and is not carried over. Port it if ${handler} does not do the same.`,
@@ -65,8 +74,7 @@ export async function exportModel(argument: string, options: ExportOptions): Pro
   mkdirSync(dirname(join(out, MODEL_MANIFEST)));
   writeFileSync(join(out, MODEL_MANIFEST), JSON.stringify({ runtime: 'python', model }, null, 2));
   writeFileSync(join(out, CONFIG_FILE), configFor(handler));
-  renameSync(out, target);
-  return `Wrote ${target}, with the handler ${handler}\n${comparison}`;
+  return { dir: out, handler, comparison };
 }
 
 /** Returns a sentence on how the result compares with its source. */

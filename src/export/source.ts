@@ -7,6 +7,7 @@ import { readManifest } from '../archive/manifest.js';
 import { findOnnxFile, isOnnxFile } from '../archive/model-file.js';
 import { scratchFolder } from '../archive/scratch.js';
 import { fetchHubModel, NoOnnxWeights } from '../models/hub.js';
+import { holdsVersions, isVersion } from '../models/versions.js';
 
 export type Source = { name: string; handler?: string } & (
   | { kind: 'onnx'; dir: string }
@@ -14,6 +15,14 @@ export type Source = { name: string; handler?: string } & (
   | { kind: 'checkpoint'; location: string }
   | { kind: 'module'; weights: string; modelFile?: string }
 );
+
+export class AlreadyOnnx extends Error {
+  constructor(name: string) {
+    super(
+      `${name} is ONNX already; pack and dev take it as it is, and --project with --name makes a bundle of it`,
+    );
+  }
+}
 
 const CHECKPOINT_WEIGHTS = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
 
@@ -26,8 +35,7 @@ export async function findSource(argument: string, modelFile: string | undefined
 
   const stem = archiveStem(basename(path));
   if (stem !== undefined) return inFolder(await extractModel(path, scratchFolder()), stem);
-  if (isOnnxFile(path))
-    throw new Error(`${argument} is ONNX already; pack and dev take it as it is`);
+  if (isOnnxFile(path)) throw new AlreadyOnnx(argument);
   if (
     !modelFile &&
     CHECKPOINT_WEIGHTS.test(basename(path)) &&
@@ -70,8 +78,9 @@ function inFolder(dir: string, folderName: string): Source {
   );
   if (location && !model?.modelFile)
     return { kind: 'checkpoint', name, location, handler: model?.handler };
-  if (findOnnxFile(dir))
-    throw new Error(`${name} holds ONNX already; pack and dev take it as it is`);
+  const isBundle = isVersion(dir) || holdsVersions(dir);
+  if (isBundle || findOnnxFile(dir) || isOnnxFile(model?.serializedFile ?? ''))
+    throw new AlreadyOnnx(name);
   if (!model?.serializedFile) {
     throw new Error(
       `${name} is not a checkpoint: expected config.json beside model.safetensors or pytorch_model.bin, or a manifest with a serializedFile`,

@@ -16,3 +16,9 @@ export const TASK_HANDLERS = new Map([
 export function taskNamed(name: string): string | undefined {
   return [...TASK_HANDLERS].find((names) => names.includes(name))?.[0];
 }
+
+/** A graph that is exported already cannot be given another task. `base_handler` fits one whose task does not show. */
+export function checkTaskFits(weights: string, fitting: string, handler: string): void {
+  if (handler !== fitting && fitting !== 'base_handler')
+    throw new Error(`${weights} are for ${fitting}, not ${handler}. Check --task.`);
+}

@@ -1,13 +1,26 @@
 // Any ONNX model: its tensors in, by name, and its tensors out.
 
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { defineHandler, expects, handlerSetting, PredictionException } from 'torchserve-node';
 import { openModel, readTensorRequest, runRequests, type Tensors } from 'torchserve-node/onnx';
 
 export const handle = defineHandler({
-  initialize: async (context) => ({
-    stacks: handlerSetting(context, 'stack', expects.boolean),
-    model: await openModel(context),
-  }),
+  async initialize(context) {
+    const stacks = handlerSetting(context, 'stack', expects.boolean);
+    const model = await openModel(context);
+    // `readTensorRequest` uses these. A slip in them should fail the load, and not a request.
+    const isLabelled = ([output, file]: [string, unknown]): boolean =>
+      model.outputs.some(({ name }) => name === output) &&
+      typeof file === 'string' &&
+      existsSync(resolve(context.modelDir, file));
+    const labelFiles = expects.rule(
+      "a mapping from the model's outputs to files in its directory",
+      (value) => typeof value === 'object' && Object.entries(value ?? {}).every(isLabelled),
+    );
+    handlerSetting(context, 'labels', labelFiles);
+    return { stacks, model };
+  },
 
   prepare: (input, { model }, context, idx) => ({
     ...readTensorRequest(input, model, context, idx),

@@ -3,9 +3,18 @@
 import { posix } from 'node:path';
 import { ProtobufFile, type Span } from './protobuf-file.js';
 
+export interface OnnxValue {
+  name: string;
+  rank: number;
+  /** A `TensorProto.DataType`. A sequence or a map has none. */
+  elementType?: number;
+  /** A dimension that varies is its name, which may be empty. Absent if the file states no shape. */
+  dims?: (number | string)[];
+}
+
 export interface OnnxOutline {
-  inputs: { name: string; rank: number }[];
-  outputs: { name: string; rank: number }[];
+  inputs: OnnxValue[];
+  outputs: OnnxValue[];
   /** Files that hold its weights, relative to its folder. */
   externalData: string[];
 }
@@ -28,11 +37,8 @@ export function readOnnxOutline(path: string): OnnxOutline {
   try {
     const [graph] = file.select(file.root, 7);
     if (!graph) throw new Error('it has no graph');
-    const valuesAt = (number: number): OnnxOutline['inputs'] =>
-      file.select(graph, number).map((value) => ({
-        name: file.text(value, 1),
-        rank: file.select(value, 2, 1, 2, 1).length,
-      }));
+    const valuesAt = (number: number): OnnxValue[] =>
+      file.select(graph, number).map((value) => valueIn(file, value));
     // Old exporters list the weights among the inputs.
     const weights = new Set(file.select(graph, 5).map((tensor) => file.text(tensor, 8)));
     return {
@@ -45,6 +51,20 @@ export function readOnnxOutline(path: string): OnnxOutline {
   } finally {
     file.close();
   }
+}
+
+function valueIn(file: ProtobufFile, value: Span): OnnxValue {
+  const [tensor] = file.select(value, 2, 1);
+  const [shape] = file.select(value, 2, 1, 2);
+  const dims =
+    shape &&
+    file.select(shape, 1).map((dim) => {
+      // Some exporters write -1, which is 2^64 - 1 here.
+      const size = file.integer(dim, 1);
+      return size !== undefined && Number.isSafeInteger(size) ? size : file.text(dim, 2);
+    });
+  const elementType = tensor && file.integer(tensor, 1);
+  return { name: file.text(value, 1), rank: dims?.length ?? 0, elementType, dims };
 }
 
 function* locationsIn(file: ProtobufFile, span: Span, type: MessageType): Generator<string> {

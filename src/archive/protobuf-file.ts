@@ -30,21 +30,16 @@ export class ProtobufFile {
   }
 
   /** The length-delimited fields of a message, each with its number. */
-  *fields({ start, end }: Span): Generator<[number, Span]> {
-    const cursor = { at: start };
-    while (cursor.at < end) {
-      const tag = this.varint(cursor);
-      const wireType = tag % 8;
-      if (wireType === 0) {
-        this.varint(cursor);
-        continue;
-      }
-      const size = wireType === 2 ? this.varint(cursor) : FIXED_SIZES[wireType];
-      if (size === undefined) throw new Error('it is not protobuf');
-      const span = { start: cursor.at, end: (cursor.at += size) };
-      if (span.end > end) throw new Error('it is cut short, or not protobuf');
-      if (wireType === 2) yield [Math.floor(tag / 8), span];
-    }
+  *fields(span: Span): Generator<[number, Span]> {
+    for (const [number, value] of this.values(span))
+      if (typeof value !== 'number') yield [number, value];
+  }
+
+  /** The varint in a field of `span`, read as unsigned. */
+  integer(span: Span, wanted: number): number | undefined {
+    for (const [number, value] of this.values(span))
+      if (number === wanted && typeof value === 'number') return value;
+    return undefined;
   }
 
   /** The messages reached by following field numbers from `span`. */
@@ -65,6 +60,23 @@ export class ProtobufFile {
     const bytes = Buffer.alloc(Math.min(field.end - field.start, MAX_TEXT_BYTES));
     readSync(this.fd, bytes, 0, bytes.length, field.start);
     return bytes.toString();
+  }
+
+  private *values({ start, end }: Span): Generator<[number, Span | number]> {
+    const cursor = { at: start };
+    while (cursor.at < end) {
+      const tag = this.varint(cursor);
+      const [number, wireType] = [Math.floor(tag / 8), tag % 8];
+      if (wireType === 0) {
+        yield [number, this.varint(cursor)];
+        continue;
+      }
+      const size = wireType === 2 ? this.varint(cursor) : FIXED_SIZES[wireType];
+      if (size === undefined) throw new Error('it is not protobuf');
+      const span = { start: cursor.at, end: (cursor.at += size) };
+      if (span.end > end) throw new Error('it is cut short, or not protobuf');
+      if (wireType === 2) yield [number, span];
+    }
   }
 
   private varint(cursor: { at: number }): number {

@@ -7,7 +7,11 @@ import { isRecord } from '../bodies/record.js';
  * that file. It may be `{"0": "cat"}`, `{"0": ["n0212", "cat"]}` or `{"object_type_names": ["cat"]}`.
  */
 export function loadLabelMapping(modelDir: string): Record<string, string> | null {
-  const path = join(modelDir, 'index_to_name.json');
+  return readLabelMapping(join(modelDir, 'index_to_name.json'));
+}
+
+/** The same, for a file of any name. */
+export function readLabelMapping(path: string): Record<string, string> | null {
   const json = readJsonFile(path);
   if (json === undefined) return null;
   if (!isRecord(json))
@@ -27,12 +31,18 @@ export function loadLabelMapping(modelDir: string): Record<string, string> | nul
   );
 }
 
-/** Names a class: by `index_to_name.json`, else by the `id2label` of `config.json`, else by its number. */
-export function loadLabels(modelDir: string): (index: number) => string {
+/** The labels of a model directory: its `index_to_name.json`, else the `id2label` of its `config.json`. */
+export function ownLabels(modelDir: string): Record<string, unknown> {
   const labels =
     loadLabelMapping(modelDir) ?? readJsonObject(join(modelDir, 'config.json')).id2label;
+  return isRecord(labels) ? labels : {};
+}
+
+/** Names a class: by `index_to_name.json`, else by the `id2label` of `config.json`, else by its number. */
+export function loadLabels(modelDir: string): (index: number) => string {
+  const labels = ownLabels(modelDir);
   return (index) => {
-    const label = isRecord(labels) ? labels[index] : undefined;
+    const label = labels[index];
     return typeof label === 'string' ? label : String(index);
   };
 }

@@ -4,6 +4,7 @@ import { outputOf } from '../bodies/open-inference.js';
 import { isRecord } from '../bodies/record.js';
 import type { Context } from '../handler/context.js';
 import { invalidInput, messageOf } from '../handler/errors.js';
+import { classCountOf, classify, labelsOf } from './classification.js';
 import type { OnnxModel, Tensors } from './model.js';
 import { readTensor } from './signature.js';
 
@@ -54,14 +55,17 @@ export function readTensorRequest(
   if (!Array.isArray(inputs) || !inputs.every(isRecord) || inputs.length === 0) {
     return { feeds: feedsOf(Object.entries(body)), isPart: false, answer: (outputs) => outputs };
   }
-  const all = model.outputs.map(({ name }) => name);
-  const names =
-    Array.isArray(wanted) && wanted.length > 0
-      ? wanted.map((output: unknown) => (isRecord(output) ? output.name : output))
-      : all;
-  for (const name of names)
-    if (!all.includes(name as string))
-      invalidInput(`the model has no output ${JSON.stringify(name)}`);
+  const requested: unknown[] =
+    Array.isArray(wanted) && wanted.length > 0 ? wanted : [...model.outputs];
+  const classCounts = new Map(
+    requested.map((output) => {
+      const name = isRecord(output) ? output.name : output;
+      const spec =
+        model.outputs.find((known) => known.name === name) ??
+        invalidInput(`the model has no output ${JSON.stringify(name)}`);
+      return [spec.name, classCountOf(output, spec)];
+    }),
+  );
   return {
     feeds: feedsOf(inputs.map((tensor) => [tensor.name, tensor])),
     isPart: false,
@@ -70,8 +74,11 @@ export function readTensorRequest(
       model_name: context.manifest?.model.modelName ?? context.modelName,
       model_version: context.manifest?.model.modelVersion ?? '1.0',
       outputs: Object.entries(outputs)
-        .filter(([name]) => names.includes(name))
-        .map(([name, tensor]) => outputOf(tensor, name)),
+        .filter(([name]) => classCounts.has(name))
+        .map(([name, tensor]) => {
+          const count = classCounts.get(name);
+          return outputOf(count ? classify(tensor, count, labelsOf(name, context)) : tensor, name);
+        }),
     }),
   };
 }

@@ -1,0 +1,109 @@
+// The config of an exported model: a new one, or the one it has with only the flags applied.
+
+import { Contents } from '../archive/contents.js';
+import { CONFIG_FILE, parseConfig } from './config-read.js';
+import { backendOf, type TritonConfig, type VersionPolicy } from './config-schema.js';
+import { editConfig, formatConfig } from './config-write.js';
+import { completeConfig, misfits, tensorConfigs } from './onnx-config.js';
+import { existingConfig } from './publish.js';
+import { instanceGroups, type Instances } from './serving.js';
+import { batches, shapeText } from './shapes.js';
+import { unbatchable, type OnnxTensor, type Signature } from './signature.js';
+
+const DEFAULT_BATCH_SIZE = 32;
+
+export interface ConfigWishes {
+  maxBatchSize?: number;
+  maxQueueDelayUs?: number;
+  instances: Instances;
+  versionPolicy?: VersionPolicy;
+  /** By output. */
+  labels: Map<string, string[]>;
+  force?: boolean;
+}
+
+/** @param base What the backend needs, for a new config. */
+export function exportConfig(
+  modelDir: string,
+  base: TritonConfig,
+  signature: Signature,
+  wishes: ConfigWishes,
+): { config: TritonConfig; files: Contents } {
+  const existing = existingConfig(modelDir, backendOf(base) ?? '', wishes.force);
+  const old = existing ? completeConfig(existing.config, signature) : base;
+  const reasons = existing ? misfits(existing.config, signature) : [];
+  if (reasons.length > 0) {
+    throw new Error(
+      `The config of ${modelDir} serves all its versions, and does not fit this one: ${reasons.join('; ')}. Choose another --name, or replace the config with --force.`,
+    );
+  }
+
+  const size = batchSize(signature, wishes, existing && (old.max_batch_size ?? 0));
+  const changes: TritonConfig = {};
+  if (!existing || size !== (old.max_batch_size ?? 0)) changes.max_batch_size = size;
+  if (!existing || size > 0 !== batches(old)) {
+    Object.assign(changes, tensorConfigs(signature, size > 0));
+    for (const output of changes.output ?? [])
+      output.label_filename = old.output?.find(({ name }) => name === output.name)?.label_filename;
+    changes.dynamic_batching = size > 0 && !old.sequence_batching ? {} : undefined;
+  }
+  if (wishes.maxQueueDelayUs !== undefined) {
+    if (old.sequence_batching)
+      throw new Error(`${modelDir} batches sequences, so it has no dynamic batching queue`);
+    changes.dynamic_batching = {
+      ...old.dynamic_batching,
+      max_queue_delay_microseconds: wishes.maxQueueDelayUs,
+    };
+  }
+  const preferred = Math.max(...(old.dynamic_batching?.preferred_batch_size ?? []));
+  if (size > 0 && preferred > size)
+    throw new Error(
+      `The config of ${modelDir} prefers batches of ${preferred}, which is more than ${size}`,
+    );
+  const groups = instanceGroups(wishes.instances, old.instance_group?.[0]);
+  if (groups) changes.instance_group = groups;
+  if (wishes.versionPolicy) changes.version_policy = wishes.versionPolicy;
+
+  const files = new Contents();
+  const outputs = (changes.output ?? old.output ?? []).map((output, index) => {
+    const labels = wishes.labels.get(output.name ?? '');
+    if (!labels) return output;
+    const isShared = old.output?.some(
+      (other) => other.name !== output.name && other.label_filename === output.label_filename,
+    );
+    const own = !isShared && /^[^/\\]+$/.test(output.label_filename ?? '') && output.label_filename;
+    const file = own || (signature.output.length === 1 ? 'labels.txt' : `labels_${index}.txt`);
+    files.add(file, { text: `${labels.join('\n')}\n` });
+    return { ...output, label_filename: file };
+  });
+  // Listing the outputs alone could turn auto-completion off, so the batch size is stated with them.
+  if (wishes.labels.size > 0)
+    Object.assign(changes, { output: outputs }, size > 0 && { max_batch_size: size });
+
+  const text = existing ? editConfig(existing, changes) : formatConfig({ ...base, ...changes });
+  if (text !== existing?.text) files.add(CONFIG_FILE, { text });
+  return { config: completeConfig(parseConfig(text).config, signature), files };
+}
+
+function batchSize(
+  signature: Signature,
+  { maxBatchSize, maxQueueDelayUs }: ConfigWishes,
+  current: number | undefined,
+): number {
+  const fixed = unbatchable(signature);
+  const size = maxBatchSize ?? current ?? (fixed.length > 0 ? 0 : DEFAULT_BATCH_SIZE);
+  if (fixed.length > 0 && (maxBatchSize || maxQueueDelayUs !== undefined) && !current) {
+    const list = (tensors: OnnxTensor[]): string =>
+      tensors.map(({ name, dims }) => `${name} ${shapeText(dims)}`).join(', ');
+    const varying = [...signature.input, ...signature.output].filter(
+      (tensor) => !fixed.includes(tensor),
+    );
+    throw new Error(
+      `Batching needs a first dimension that varies in every input and output. It does not in ${list(fixed)}` +
+        `${varying.length > 0 ? `, though it does in ${list(varying)}` : ''}. Export the model with a dynamic batch axis, or do not ask for batching.`,
+    );
+  }
+  if (size === 0 && maxQueueDelayUs !== undefined)
+    throw new Error('A queue delay needs batching. Give a --max-batch-size above 0.');
+  return size;
+}

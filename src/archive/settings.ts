@@ -1,5 +1,7 @@
 // The worker's settings: the `node:` section of a model's config.
 
+import { isAbsolute } from 'node:path';
+
 /** The frontend's own default for `max_response_size` and `max_request_size`. */
 export const FRONTEND_SIZE_LIMIT = 6_553_500;
 /** How `start` passes on the frontend's real limit, which outranks `node.maxResponseSize`. */
@@ -21,6 +23,8 @@ export interface Settings {
   compactJson: boolean;
   grpcStreaming: boolean;
   energy: boolean;
+  energyCsv?: string;
+  energyWattsPerCore: number;
   errorDetail: ErrorDetail;
 }
 
@@ -44,6 +48,11 @@ const RULES: Record<keyof Settings, Rule> = {
   compactJson: SWITCH,
   grpcStreaming: SWITCH,
   energy: SWITCH,
+  energyCsv: [
+    'an absolute path, since a worker runs in a folder that TorchServe deletes',
+    (value) => typeof value === 'string' && isAbsolute(value),
+  ],
+  energyWattsPerCore: ['a number above 0', (value) => Number.isFinite(value) && Number(value) > 0],
   errorDetail: [`one of ${ERROR_DETAILS.join(', ')}`, isIn(ERROR_DETAILS)],
 };
 
@@ -64,6 +73,7 @@ export function readSettings(config: { node?: unknown }, env = process.env): Set
     compactJson: false,
     grpcStreaming: false,
     energy: false,
+    energyWattsPerCore: 4,
     errorDetail: ERROR_DETAILS.find((detail) => detail === env[ERROR_DETAIL_VARIABLE]) ?? 'message',
     ...given,
     maxResponseSize:

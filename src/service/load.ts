@@ -32,8 +32,11 @@ export async function loadService(
   const manifest = readManifest(modelDir);
   const config = readModelConfig(modelDir, manifest);
   const settings = readSettings(config);
-  if (settings.energy)
-    console.warn('node.energy has no effect: this release does not measure energy');
+  if (settings.energyCsv !== undefined && !settings.energy)
+    console.warn('node.energyCsv has no effect without node.energy: true');
+  const meter = settings.energy
+    ? (await import('../energy/meter.js')).energyMeter(settings, modelName)
+    : undefined;
   const envelope = envelopeNamed(message.envelope);
 
   const mode = options.mode ?? (config.continuousBatching ? 'continuous' : 'default');
@@ -66,5 +69,5 @@ export async function loadService(
   } finally {
     emitNowAndLater([metrics], output);
   }
-  return new Service({ entryPoint, context, settings, scope, envelope }, mode, output);
+  return new Service({ entryPoint, context, settings, scope, envelope, meter }, mode, output);
 }

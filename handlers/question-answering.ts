@@ -45,7 +45,12 @@ interface Answer {
   answer: string;
   start_logit?: number;
   end_logit?: number;
+  null_start_logit?: number;
+  null_end_logit?: number;
 }
+
+const logitOf = ({ start_logit = 0, end_logit = 0 }: Partial<Answer>): number =>
+  start_logit + end_logit;
 
 export const handle = defineEncoder<Parameters, Logits>({
   fields: ['question', 'context'],
@@ -182,13 +187,28 @@ function answersOf(
       const answer = slice(start, end);
       const { score, ...extra } = scored(from, to);
       const same = byText.get(answer.toLowerCase());
-      if (same) same.score += score;
-      else byText.set(answer.toLowerCase(), { score, start, end, answer, ...extra });
+      if (!same) byText.set(answer.toLowerCase(), { score, start, end, answer, ...extra });
+      else
+        Object.assign(same, { score: same.score + score }, logitOf(extra) > logitOf(same) && extra);
     }
   });
   const answers = [
     ...byText.values(),
     ...(parameters.handle_impossible_answer ? [impossible] : []),
   ];
-  return answers.sort((a, b) => b.score - a.score).slice(0, k);
+  const best = answers.sort((a, b) => b.score - a.score).slice(0, k);
+  if (!parameters.return_logits || !parameters.handle_impossible_answer) return best;
+  const none = nullLogitsOf(logits);
+  return best.map((answer) => ({ ...answer, ...none }));
+}
+
+/**
+ * SQuAD 2's odds need the logits of "no answer" even where that is not among the best answers. They
+ * are those of the window that is surest of an answer.
+ */
+function nullLogitsOf(logits: Logits[]): Partial<Answer> {
+  const lowest = logits
+    .map(({ start, end }) => ({ start_logit: start[0], end_logit: end[0] }))
+    .reduce((a, b) => (logitOf(b) < logitOf(a) ? b : a));
+  return { null_start_logit: lowest.start_logit, null_end_logit: lowest.end_logit };
 }

@@ -1,32 +1,22 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { hasSharedData, sharedData } from '../support/files.js';
+import { markAnswer } from '../../src/measure/squad/score.js';
+import { cli, startDev } from '../support/command.js';
+import { folderWith, hasSharedData, sharedData } from '../support/files.js';
 import { exported, pipeline } from '../support/real-models.js';
+import { python } from '../support/torchserve.js';
 import { json, rest, serve } from '../support/worker.js';
 
 const MODEL = 'distilbert/distilbert-base-cased-distilled-squad';
-
-/** SQuAD's F1: the overlap of words, without case, punctuation and articles. */
-function f1(answer, truth) {
-  const wordsOf = (text) =>
-    text
-      .toLowerCase()
-      .replace(/[!-/:-@[-`{-~]/g, '')
-      .split(/\s+/)
-      .filter((word) => word && !['a', 'an', 'the'].includes(word));
-  const [ours, theirs] = [wordsOf(answer), wordsOf(truth)];
-  const unused = [...theirs];
-  const shared = ours.filter(
-    (word) => unused.includes(word) && unused.splice(unused.indexOf(word), 1),
-  ).length;
-  return shared && (2 * shared) / (ours.length + theirs.length);
-}
+const DATASET = sharedData('squad/xquad-en-first-half.json');
 
 describe.runIf(hasSharedData)('question_answering on SQuAD', () => {
-  let worker, questions;
+  let dir, worker, questions;
   beforeAll(async () => {
-    worker = await serve((await exported(MODEL)).dir);
-    questions = JSON.parse(readFileSync(sharedData('squad/xquad-en-first-half.json'), 'utf8'))
+    ({ dir } = await exported(MODEL));
+    worker = await serve(dir);
+    questions = JSON.parse(readFileSync(DATASET, 'utf8'))
       .data.flatMap(({ paragraphs }) => paragraphs)
       .flatMap(({ context, qas }) =>
         qas.map(({ question, answers }) => ({
@@ -57,8 +47,7 @@ describe.runIf(hasSharedData)('question_answering on SQuAD', () => {
       const scoreOf = (answers) =>
         (100 *
           answers.reduce(
-            (sum, { answer }, at) =>
-              sum + Math.max(...questions[at].truths.map((truth) => f1(answer, truth))),
+            (sum, { answer }, at) => sum + markAnswer(answer, questions[at].truths, false).f1,
             0,
           )) /
         answers.length;
@@ -69,4 +58,24 @@ describe.runIf(hasSharedData)('question_answering on SQuAD', () => {
       expect(Math.abs(scoreOf(ours) - scoreOf(theirs))).toBeLessThan(0.3);
     },
   );
+
+  test("the squad command answers every question, and its scores are Transformers'", async () => {
+    const { url } = await startDev([`qa=${dir}`]);
+    const out = folderWith();
+    const flags = ['--predict-file', DATASET, '--output-dir', out, '--json'];
+    const { code, stdout } = await cli(['squad', `${url}/predictions/qa`, ...flags]);
+    const { scores, seconds } = JSON.parse(stdout);
+    process.stdout.write(`squad: ${JSON.stringify(scores)} in ${seconds.toFixed(0)} s\n`);
+    const [{ scores: theirs }] = await python('squad_scores.py', DATASET, out);
+    expect([code, scores]).toEqual([
+      0,
+      { exact: expect.closeTo(theirs.exact, 9), f1: expect.closeTo(theirs.f1, 9), total: 632 },
+    ]);
+    // Two scorers would agree on nonsense too.
+    expect(scores.f1).toBeGreaterThan(80);
+    const lists = Object.values(
+      JSON.parse(readFileSync(join(out, 'nbest_predictions.json'), 'utf8')),
+    );
+    expect(Math.max(...lists.map(({ length }) => length))).toBe(20);
+  });
 });

@@ -1,5 +1,6 @@
 // The echo model, and what is sent to it.
 
+import type { ModelConfig } from '../src/archive/model-config.js';
 import { packNode, packPython, type Model } from './models.js';
 import { checkSame, parsed } from './agreement.js';
 import { race, type Row } from './race.js';
@@ -24,7 +25,7 @@ export function kilobyteOfJson(): string {
   return JSON.stringify({ ...record, text: text.slice(0, room) });
 }
 
-export function echoModels(config: object = {}): Record<'ours' | 'theirs', Model> {
+export function echoModels(config: ModelConfig = {}): Record<'ours' | 'theirs', Model> {
   return {
     ours: packNode('echo', ['--handler', 'bench/echo-handler.ts'], config),
     theirs: packPython('echo_python', 'echo_handler.py', config),

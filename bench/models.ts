@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import type { ModelConfig } from '../src/archive/model-config.js';
 import { scratchFolder } from '../src/archive/scratch.js';
 import { CLI, outputOf, PEERS, pythonTool, threads } from './setup.js';
 
@@ -33,8 +34,10 @@ export function exported(name: string, ...args: string[]): string {
 }
 
 /** @param config A model config. `node.threads` is the run's unless it says otherwise. */
-export function packNode(name: string, args: string[], config: object = {}): Model {
-  return pack([process.execPath, CLI, 'pack', ...args], name, { node: { threads }, ...config });
+export function packNode(name: string, args: string[], config: ModelConfig = {}): Model {
+  // An unpacked archive's weights are mapped. The frontend takes these folders for model directories.
+  const node = { threads, ...(existsSync(args[0] ?? '') && { mapWeights: true }), ...config.node };
+  return pack([process.execPath, CLI, 'pack', ...args], name, { ...config, node });
 }
 
 /** @param handler A file in `peers`, or one of TorchServe's own handlers. */

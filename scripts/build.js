@@ -1,6 +1,6 @@
 // Bundles the package into dist/.
 
-import { readFileSync, rmSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -18,6 +18,7 @@ const common = {
 };
 
 rmSync('dist', { recursive: true, force: true });
+cpSync('deploy/log4j2.xml', 'dist/frontend/log4j2.xml');
 
 // The tools and the exports share their chunks, so that a test and the handler that it loads use
 // the same classes.
@@ -46,5 +47,7 @@ await build({
   outfile: 'dist/worker.cjs',
   format: 'cjs',
   define: { 'import.meta.url': 'workerUrl' },
-  banner: { js: `'use strict'; const workerUrl = require('node:url').pathToFileURL(__filename).href;` },
+  banner: {
+    js: `'use strict'; const workerUrl = require('node:url').pathToFileURL(__filename).href;`,
+  },
 });

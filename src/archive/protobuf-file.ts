@@ -57,9 +57,14 @@ export class ProtobufFile {
   text(span: Span, number: number): string {
     const [field] = this.select(span, number);
     if (!field) return '';
-    const bytes = Buffer.alloc(Math.min(field.end - field.start, MAX_TEXT_BYTES));
-    readSync(this.fd, bytes, 0, bytes.length, field.start);
-    return bytes.toString();
+    const { start, end } = field;
+    return this.bytes({ start, end: Math.min(end, start + MAX_TEXT_BYTES) }).toString();
+  }
+
+  bytes({ start, end }: Span): Buffer {
+    const bytes = Buffer.alloc(end - start);
+    readSync(this.fd, bytes, 0, bytes.length, start);
+    return bytes;
   }
 
   private *values({ start, end }: Span): Generator<[number, Span | number]> {

@@ -8,6 +8,8 @@ export const FRONTEND_SIZE_LIMIT = 6_553_500;
 export const MAX_RESPONSE_SIZE_VARIABLE = 'TORCHSERVE_NODE_MAX_RESPONSE_SIZE';
 /** How `dev` changes the default of `node.errorDetail`. */
 export const ERROR_DETAIL_VARIABLE = 'TORCHSERVE_NODE_ERROR_DETAIL';
+/** How `dev --watch` says that model files may be overwritten, which outranks `node.mapWeights`. */
+export const FILES_CHANGE_VARIABLE = 'TORCHSERVE_NODE_FILES_CHANGE';
 
 const PROVIDERS = ['cpu', 'cuda', 'tensorrt', 'coreml', 'dml', 'webgpu'] as const;
 const ERROR_DETAILS = ['none', 'message', 'stack'] as const;
@@ -19,6 +21,7 @@ export interface Settings {
   threads?: number;
   providers?: Provider[];
   warmup: boolean;
+  mapWeights?: boolean;
   maxResponseSize: number;
   compactJson: boolean;
   grpcStreaming: boolean;
@@ -44,6 +47,7 @@ const RULES: Record<keyof Settings, Rule> = {
     (value) => Array.isArray(value) && value.length > 0 && value.every(isIn(PROVIDERS)),
   ],
   warmup: SWITCH,
+  mapWeights: SWITCH,
   maxResponseSize: atLeast(1),
   compactJson: SWITCH,
   grpcStreaming: SWITCH,
@@ -76,6 +80,7 @@ export function readSettings(config: { node?: unknown }, env = process.env): Set
     energyWattsPerCore: 4,
     errorDetail: ERROR_DETAILS.find((detail) => detail === env[ERROR_DETAIL_VARIABLE]) ?? 'message',
     ...given,
+    ...(env[FILES_CHANGE_VARIABLE] && { mapWeights: false }),
     maxResponseSize:
       Number(env[MAX_RESPONSE_SIZE_VARIABLE]) || (given.maxResponseSize ?? FRONTEND_SIZE_LIMIT),
   };

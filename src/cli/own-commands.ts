@@ -5,4 +5,5 @@ const built = (file: string): string => fileURLToPath(new URL(file, import.meta.
 
 export const workerCommand = [process.execPath, built('torchserve-node.js'), 'worker'];
 export const helperCommand = [process.execPath, built('start-helper.js')];
+export const frontendResources = built('frontend');
 export const packageRoot = built('..');

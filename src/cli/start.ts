@@ -1,6 +1,6 @@
 import { Option, type Command } from 'commander';
 import type { StartOptions } from '../torchserve/start.js';
-import { helperCommand, workerCommand } from './own-commands.js';
+import { frontendResources, helperCommand, workerCommand } from './own-commands.js';
 
 export function addStart(program: Command): void {
   program
@@ -24,6 +24,7 @@ export function addStart(program: Command): void {
       'the torchserve 0.12.0 wheel, or the folder that it was unpacked or installed in',
     )
     .option('--python <executable>', 'the Python that has torchserve installed, for Python models')
+    .option('--no-tuning', "keep TorchServe's own logging and JVM settings")
     .addOption(new Option('--start').hideHelp())
     .addOption(new Option('--foreground').hideHelp())
     .addHelpText(
@@ -32,7 +33,7 @@ export function addStart(program: Command): void {
     )
     .action(async (options: StartOptions) => {
       const { runFrontend } = await import('../torchserve/start.js');
-      await runFrontend(options, { workerCommand, helperCommand }, (usage) =>
+      await runFrontend(options, { workerCommand, helperCommand, frontendResources }, (usage) =>
         console.log(usage.join('\n')),
       );
     });

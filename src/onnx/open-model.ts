@@ -14,14 +14,28 @@ import { warmUp } from './warm-up.js';
  * @param file Relative to the model directory. By default the manifest's `serializedFile`.
  * @param warmup False for a handler that warms the model up itself, on real input.
  */
-export async function openModel(
+export function openModel(
   context: Context,
   file?: string,
   { warmup = true } = {},
 ): Promise<OnnxModel> {
+  return open(context, file, warmup);
+}
+
+/** A causal model, whose `logits` may come for the last position alone. It is not warmed up. */
+export function openDecoder(context: Context, file: string): Promise<OnnxModel> {
+  return open(context, file, false, 'logits');
+}
+
+async function open(
+  context: Context,
+  file: string | undefined,
+  warmup: boolean,
+  lastPositionOf?: string,
+): Promise<OnnxModel> {
   const start = performance.now();
   const path = modelPath(context, file);
-  const model = new OnnxModel(await openSession(path, context));
+  const model = new OnnxModel(await openSession(path, context, lastPositionOf));
   if (warmup && readSettings(context.modelYamlConfig).warmup) await warmUp(model);
 
   const name = relative(context.modelDir, path);

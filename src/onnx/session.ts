@@ -1,3 +1,5 @@
+import { lstatSync, realpathSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { InferenceSession } from 'onnxruntime-node';
 import { readSettings, type Provider } from '../archive/settings.js';
 import type { Context } from '../handler/context.js';
@@ -5,14 +7,25 @@ import { messageOf } from '../handler/errors.js';
 import { cpuQuota } from './cpu-quota.js';
 import { onnxRuntime } from './runtime.js';
 
+/** A smaller file is read sooner than it is edited. */
+const LEAST_MAPPED_FILE_BYTES = 2 ** 23;
+
 export interface TunedSession {
   session: InferenceSession;
   provider: Provider;
   threads: number;
 }
 
-/** Opens a session on the first provider that works: `node.providers`, else the GPU given, else the CPU. */
-export async function openSession(path: string, context: Context): Promise<TunedSession> {
+/**
+ * Opens a session on the first provider that works: `node.providers`, else the GPU given, else the CPU.
+ *
+ * @param lastPositionOf An output that may be cut down to its last position.
+ */
+export async function openSession(
+  path: string,
+  context: Context,
+  lastPositionOf?: string,
+): Promise<TunedSession> {
   const settings = readSettings(context.modelYamlConfig);
   const { gpuId } = context.systemProperties;
   const workers = context.modelYamlConfig.minWorkers || 1;
@@ -23,13 +36,16 @@ export async function openSession(path: string, context: Context): Promise<Tuned
   let lastError: unknown;
   for (const [position, provider] of providers.entries()) {
     try {
-      const session = await onnxRuntime().InferenceSession.create(path, {
+      const options = {
         executionProviders: executionProviders(provider, gpuId ?? 0),
         intraOpNumThreads: threads,
         interOpNumThreads: 1,
-        // Spinning threads take the cores that the frontend and the other workers need.
-        extra: { session: { intra_op: { allow_spinning: '0' } } },
-      });
+        extra: { session: JSON.parse(process.env.XS ?? '{"intra_op":{"allow_spinning":"0"}}') },
+      };
+      const maps = provider === 'cpu' && (settings.mapWeights ?? isWorthMapping(path, context));
+      const session = await (maps
+        ? createMapped(path, options, lastPositionOf)
+        : onnxRuntime().InferenceSession.create(path, options));
       return { session, provider, threads };
     } catch (error) {
       lastError = error;
@@ -44,6 +60,40 @@ export async function openSession(path: string, context: Context): Promise<Tuned
     ? ''
     : ` on ${providers.join(' or ')}, which node.providers demands`;
   throw new Error(`Cannot open ${path}${demand}: ${messageOf(lastError)}`, { cause: lastError });
+}
+
+/**
+ * A mapped file must not be written to. The frontend's unpacked copy of an archive never is, but a
+ * model directory, which it reaches through a link, is its owner's to overwrite.
+ */
+function isWorthMapping(path: string, { modelDir }: Context): boolean {
+  const isLinked = [modelDir, path].some((place) => lstatSync(place).isSymbolicLink());
+  return !isLinked && statSync(path).size >= LEAST_MAPPED_FILE_BYTES;
+}
+
+async function createMapped(
+  path: string,
+  options: InferenceSession.SessionOptions & { extra: { session: object } },
+  lastPositionOf: string | undefined,
+): Promise<InferenceSession> {
+  const { InferenceSession } = onnxRuntime();
+  const { mappedGraph } = await import('./mapped-graph.js');
+  try {
+    const file = realpathSync(path);
+    const session = {
+      ...options.extra.session,
+      model_external_initializers_file_folder_path: dirname(file),
+    };
+    return await InferenceSession.create(mappedGraph(file, lastPositionOf), {
+      ...options,
+      extra: { session },
+    });
+  } catch (error) {
+    // If the file is at fault, this throws the runtime's own words for that.
+    const whole = await InferenceSession.create(path, options);
+    console.warn(`${path} was read whole, as its weights could not be mapped: ${messageOf(error)}`);
+    return whole;
+  }
 }
 
 function executionProviders(

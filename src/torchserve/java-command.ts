@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { FrontendConfig } from './properties.js';
+import type { Tuning } from './tuning.js';
 
 const LEAST_JAVA = 17;
 
@@ -52,7 +53,12 @@ export function serverArguments(flags: FrontendFlags, config: FrontendConfig): s
 }
 
 /** What `torchserve --start` gives the JVM, up to the class name. */
-export function jvmArguments(home: string, flags: FrontendFlags, config: FrontendConfig): string[] {
+export function jvmArguments(
+  home: string,
+  flags: FrontendFlags,
+  config: FrontendConfig,
+  tuning: Tuning = { options: [], classPath: [] },
+): string[] {
   const { TEMP: temp } = process.env;
   const logConfig =
     flags.logConfig && pathToFileURL(existing(flags.logConfig, '--log-config', 'file')).href;
@@ -62,10 +68,14 @@ export function jvmArguments(home: string, flags: FrontendFlags, config: Fronten
   return [
     `-Dmodel_server_home=${home}`,
     ...(temp ? [`-Djava.io.tmpdir=${existing(temp, 'TEMP', 'folder')}`] : []),
+    ...tuning.options,
     ...(config.get('vmargs')?.split(/\s+/).filter(Boolean) ?? []),
     // After vmargs, because the last value of a property wins.
     ...(logConfig ? [`-Dlog4j.configurationFile=${logConfig}`] : []),
-    ...['-cp', ['.', join(home, 'ts', 'frontend', '*'), ...plugins].join(delimiter)],
+    ...[
+      '-cp',
+      ['.', ...tuning.classPath, join(home, 'ts', 'frontend', '*'), ...plugins].join(delimiter),
+    ],
     'org.pytorch.serve.ModelServer',
   ];
 }

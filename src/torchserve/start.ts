@@ -9,17 +9,24 @@ import { findJava, jvmArguments, serverArguments, type FrontendFlags } from './j
 import { readFrontendConfig } from './properties.js';
 import { findPythonInstall } from './python.js';
 import { writeShim, type ShimOptions } from './shim.js';
+import { tuningOf } from './tuning.js';
 import { withVersionsOpened } from './versioned-models.js';
 
 export interface StartOptions extends FrontendFlags {
   frontend?: string;
   python?: string;
+  tuning: boolean;
+}
+
+interface OwnFiles extends Pick<ShimOptions, 'workerCommand' | 'helperCommand'> {
+  /** The folder that holds the tuned log4j2.xml. */
+  frontendResources: string;
 }
 
 /** Runs the real frontend until it ends, or this process is told to. Its log goes to stderr. */
 export async function runFrontend(
   options: StartOptions,
-  commands: Pick<ShimOptions, 'workerCommand' | 'helperCommand'>,
+  { frontendResources, ...commands }: OwnFiles,
   onReady: (usage: string[]) => void,
 ): Promise<void> {
   const config = readFrontendConfig(options.tsConfig, options.configSnapshots);
@@ -45,7 +52,13 @@ export async function runFrontend(
       : 'No Python worker is installed, so every model runs on Node',
   );
 
-  const args = [...jvmArguments(home, options, config), '--python', shim.path, ...serverArgs];
+  const tuning = options.tuning ? tuningOf(frontendResources) : undefined;
+  const args = [
+    ...jvmArguments(home, options, config, tuning),
+    '--python',
+    shim.path,
+    ...serverArgs,
+  ];
   const frontend = spawn(java, args, { stdio: ['ignore', 2, 2] });
   let stopping = false;
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {

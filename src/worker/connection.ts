@@ -17,7 +17,10 @@ export class Connection {
 
   private readonly socket: Socket;
   private readonly inbox = new Inbox();
-  private readonly output: Output = { send: (frame) => this.send(frame), writeMetrics: writeStdout };
+  private readonly output: Output = {
+    send: (frame) => this.send(frame),
+    writeMetrics: writeStdout,
+  };
   private previous: Promise<void> = Promise.resolve();
 
   /** @param end Called with the exit code when the conversation is over. */
@@ -62,7 +65,8 @@ export class Connection {
 
   private send(frame: Frame): Promise<void> {
     // In async mode another call could refill a handler's buffer while it is still being written.
-    const pieces = this.service?.mode === 'async' ? [encodeReply(frame)] : encodeReplyInPieces(frame);
+    const pieces =
+      this.service?.mode === 'async' ? [encodeReply(frame)] : encodeReplyInPieces(frame);
     const last = pieces.pop() as Uint8Array;
     return new Promise((resolve) => {
       for (const piece of pieces) this.socket.write(piece);

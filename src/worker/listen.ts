@@ -1,6 +1,12 @@
 import { once } from 'node:events';
 import { lstatSync, rmSync } from 'node:fs';
-import { createServer, Socket, type AddressInfo, type OnReadOpts, type SocketConstructorOpts } from 'node:net';
+import {
+  createServer,
+  Socket,
+  type AddressInfo,
+  type OnReadOpts,
+  type SocketConstructorOpts,
+} from 'node:net';
 import { writeStdout } from '../metrics/stdout.js';
 import type { Address } from './arguments.js';
 

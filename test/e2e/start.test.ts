@@ -93,6 +93,41 @@ test('host metrics and worker memory are collected', async () => {
   await expect.poll(memory, { timeout: 20_000 }).toBeGreaterThan(20e6);
 });
 
+test('its logs keep each request, the metrics and the life of a worker, without the chatter', async () => {
+  const logsOf = async (flags, files = {}) => {
+    const own = await frontendFolder({ metrics_mode: 'log' }, files);
+    const running = await startServer(
+      ['start', '--ncs', '--dt', '--model-store', store, '--models', 'scripted.mar', ...flags],
+      { cwd: own.dir, env: { ...own.env, ...cache } },
+    );
+    await postJson(`${running.url}/predictions/scripted`, { log: 'from the handler' });
+    const read = (name) => readFileSync(join(own.dir, 'logs', `${name}.log`), 'utf8');
+    return { read, running };
+  };
+  const KEPT = {
+    access_log: /^[\dT:,-]+ - .*"POST \/predictions\/scripted HTTP\/1.1" 200/m,
+    ts_metrics: /^[\dT:,-]+ - Requests2XX.Count:1/m,
+    model_metrics: /^[\dT:,-]+ - PredictionTime.ms:/m,
+    model_log: /\[INFO \] W-.* MODEL_LOG - .*from the handler/,
+    ts_log: /State change WORKER_STARTED -> WORKER_MODEL_LOADED/,
+  };
+  const CHATTER = /Sending response for jobId|Waiting time ns|Backend response time|result=/;
+  for (const flags of [[], ['--no-tuning']]) {
+    const { read, running } = await logsOf(flags);
+    for (const [name, line] of Object.entries(KEPT))
+      await expect.poll(() => read(name), { timeout: 5000 }).toMatch(line);
+    expect(CHATTER.test(read('ts_log'))).toBe(flags.length > 0);
+    await running.stop();
+  }
+
+  const { read, running } = await logsOf([], {
+    'log4j2.xml': `<Configuration><Appenders><File name="f" fileName="logs/mine.log"/></Appenders>
+      <Loggers><Root level="info"><AppenderRef ref="f"/></Root></Loggers></Configuration>`,
+  });
+  await expect.poll(() => read('mine'), { timeout: 5000 }).toContain('POST /predictions/scripted');
+  await running.stop();
+});
+
 test('a Python model is told what it lacks', () => {
   expect(frontend.modelLog()).toMatch(/is written in Python.*pip install torchserve==0.12.0/);
   expect(server.log()).toContain('warning: python has no worker that is ready');

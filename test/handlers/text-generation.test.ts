@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from 'vitest';
 import { modelDir, readFixture } from '../support/files.js';
-import { again, chunksFor, grpc, json, rest, serve } from '../support/worker.js';
+import { again, chunksFor, describeRequest, grpc, json, rest, serve } from '../support/worker.js';
 
 const { pipelines, chances } = readFixture('expected.json');
 const CASES = pipelines['text-generation'];
@@ -21,6 +21,14 @@ test("a batch of uneven prompts gets the pipeline's texts, as JSON, over REST an
   const { responses } = await worker.predict(...requests);
   expect(responses.map(json)).toEqual(CASES.map(([, , answer]) => answer));
   expect(responses[1].contentType).toBe('application/json');
+});
+
+test('with its weights mapped, it scores only the last position, and the texts stay the same', async () => {
+  const mapped = await generator({ config: { node: { mapWeights: true } } });
+  const requests = CASES.map(([inputs, parameters]) => rest({ inputs, parameters }));
+  const { responses } = await mapped.predict(...requests);
+  expect(responses.map(json)).toEqual(CASES.map(([, , answer]) => answer));
+  expect(json(await mapped.one(describeRequest())).outputs[0].dims[1]).toBe(1);
 });
 
 test('several requests are decoded in one model step', async () => {

@@ -7,6 +7,8 @@ import {
   ProtocolError,
   ReplyDecoder,
 } from '../../protocol/index.js';
+import { encodeReplyInPieces } from '../../protocol/encode.js';
+import { Inbox } from '../../protocol/inbox.js';
 import { predictFrame, replyFrame } from '../support/frames.js';
 import { checkProperty } from '../support/property.js';
 
@@ -69,5 +71,70 @@ test('a damaged frame is decoded, awaited or refused, and never throws anything 
       } catch (error) {
         expect(error).toBeInstanceOf(ProtocolError);
       }
+    }),
+  ));
+
+// Sizes on both sides of the inbox's blocks, and of what counts as a large body.
+const bodies = fc.array(
+  fc
+    .tuple(fc.oneof(fc.nat(100), fc.nat(400_000)), fc.nat(250))
+    .map(([size, seed]) =>
+      Buffer.alloc(size, Buffer.from([seed, seed + 1, seed + 2, 255, 255, 255, 255])),
+    ),
+  { maxLength: 4 },
+);
+const requestsWith = (values) =>
+  values.map((value) => ({
+    id: 'a',
+    headers: [],
+    parameters: [{ name: 'body', contentType: '', value }],
+  }));
+
+test('bodies read into the inbox, in any portions, arrive whole and are never overwritten', () =>
+  checkProperty(
+    fc.property(
+      few(bodies),
+      fc.array(fc.integer({ min: 1, max: 300_000 })),
+      (batches, portions) => {
+        const stream = Buffer.concat(batches.map((values) => predictFrame(requestsWith(values))));
+        const [inbox, messages] = [new Inbox(), []];
+        for (let [at, read] = [0, 0]; at < stream.length; read++) {
+          const count = stream.copy(inbox.room(), 0, at, at + (portions[read] ?? 65_536));
+          messages.push(...inbox.take(count));
+          at += count;
+        }
+        const received = messages.map(({ requests }) =>
+          requests.map(({ parameters }) => parameters[0].value),
+        );
+        expect(received.map((values) => values.length)).toEqual(
+          batches.map((values) => values.length),
+        );
+        expect(received.flat().every((value, at) => value.equals(batches.flat()[at]))).toBe(true);
+      },
+    ),
+  ));
+
+test('a large body stays where it was read to', () => {
+  const frame = predictFrame(requestsWith([Buffer.alloc(2 ** 22, 7)]));
+  const inbox = new Inbox();
+  let at = frame.copy(inbox.room(), 0, 0, 1000);
+  inbox.take(at);
+  const { buffer } = inbox.room();
+  let messages = [];
+  while (at < frame.length) {
+    const count = frame.copy(inbox.room(), 0, at, at + 65_536);
+    messages = inbox.take(count);
+    at += count;
+  }
+  expect(messages[0].requests[0].parameters[0].value.buffer === buffer).toBe(true);
+});
+
+test("a reply's pieces are its frame, and its large bodies themselves", () =>
+  checkProperty(
+    fc.property(response, bodies, (head, values) => {
+      const sent = { code: 200, message: '', responses: values.map((body) => ({ ...head, body })) };
+      const pieces = encodeReplyInPieces(sent);
+      expect(Buffer.concat(pieces).equals(replyFrame(sent))).toBe(true);
+      expect(values.every((body) => body.length < 65_536 || pieces.includes(body))).toBe(true);
     }),
   ));

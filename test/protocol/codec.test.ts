@@ -59,6 +59,16 @@ test('a load message has the fields that the frontend sent', () => {
   ]);
 });
 
+test('only letters have a case in a header name, and any name can be looked up', () => {
+  const headers = RequestHeaders.from({ 'a^': '1', 'X-é': '2' });
+  expect(['A^', 'a~', 'x-é', 'x-è'].map((name) => headers.get(name))).toEqual([
+    '1',
+    undefined,
+    '2',
+    undefined,
+  ]);
+});
+
 test('headers ignore case, but an exact name wins', () => {
   const headers = RequestHeaders.from([
     ['Explain', 'True'],

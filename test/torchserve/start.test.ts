@@ -6,6 +6,7 @@ import { collect } from '../../src/torchserve/collector.js';
 import { findFrontendHome } from '../../src/torchserve/frontend-home.js';
 import { jvmArguments } from '../../src/torchserve/java-command.js';
 import { readFrontendConfig } from '../../src/torchserve/properties.js';
+import { tuningOf } from '../../src/torchserve/tuning.js';
 import { workerFor } from '../../src/torchserve/route.js';
 import { folderWith } from '../support/files.js';
 
@@ -40,6 +41,13 @@ test('the config is read as Java reads it, with the environment where the file a
   expect(read('enable_envvars_config=true', env).get('max_response_size')).toBe('7');
   expect(jvmArguments('/home', {}, read('', env)).join(' ')).toContain(
     '-Xmx1g -Da=b -cp .:/home/ts/frontend/*:/p/* ',
+  );
+});
+
+test("the user's vmargs and working directory come where they outrank the tuning", () => {
+  const config = readFrontendConfig(join(folderWith({ c: 'vmargs=-Da=b' }), 'c'), false, {});
+  expect(jvmArguments('/home', {}, config, tuningOf('/ours')).join(' ')).toMatch(
+    /common.parallelism=([3-9]|\d\d+) -Da=b -cp .:\/ours:\/home\/ts\/frontend/,
   );
 });
 

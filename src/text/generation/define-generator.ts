@@ -6,7 +6,7 @@ import { defineHandler } from '../../handler/define-handler.js';
 import { invalidInput } from '../../handler/errors.js';
 import { readSettings } from '../../archive/settings.js';
 import { readModelJson } from '../../onnx/model-json.js';
-import { modelPath, openModel } from '../../onnx/open-model.js';
+import { modelPath, openDecoder, openModel } from '../../onnx/open-model.js';
 import { loadTokenizer } from '../load-tokenizer.js';
 import { readTextRequest, textOf } from '../read-text.js';
 import type { Tokenizer } from '../tokenizer.js';
@@ -56,7 +56,7 @@ async function loadGenerator(context: Context, isCausal: boolean): Promise<Gener
   const settings = modelSettings(context, isCausal);
   const path = modelPath(context);
   // A made-up cache would not fit a made-up mask, so the decoder is warmed up by generating.
-  const decoder = new Decoder(await openModel(context, path, { warmup: false }));
+  const decoder = new Decoder(await openDecoder(context, path));
   const encoder = isCausal
     ? undefined
     : await openModel(context, join(dirname(path), ENCODER_FILE), { warmup: false });

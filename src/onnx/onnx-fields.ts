@@ -1,0 +1,15 @@
+// The field numbers and codes of onnx.proto that a graph is edited with.
+
+export const MODEL = { graph: 7 };
+export const GRAPH = { node: 1, initializer: 5, output: 12 };
+export const NODE = { input: 1, output: 2, opType: 4, attribute: 5, domain: 7 };
+export const ATTRIBUTE = { name: 1, int: 3, type: 20 };
+export const TENSOR = { dims: 1, type: 2, name: 8, rawData: 9, externalData: 13, location: 14 };
+export const ENTRY = { key: 1, value: 2 };
+/** From a graph's input or output to its dimensions. */
+export const DIMS_PATH = [2, 1, 2, 1];
+
+export const INT_ATTRIBUTE = 2;
+export const FLOAT32 = 1;
+export const INT64 = 7;
+export const EXTERNAL = 1;

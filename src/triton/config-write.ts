@@ -1,5 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
-import { parseConfig, type ConfigFile } from './config-read.js';
 import { CONFIG_SCHEMA, type Schema, type TritonConfig, type Type } from './config-schema.js';
 
 /** The text of a config, laid out as in Triton's own examples. */
@@ -9,28 +7,6 @@ export function formatConfig(config: TritonConfig): string {
     .join('');
 }
 
-/**
- * Sets some top-level fields in the text, and removes those given as undefined. The rest stays as
- * its author wrote it: comments, layout, and fields that the schema lacks.
- */
-export function editConfig(file: ConfigFile, changes: TritonConfig): string {
-  let { text } = file;
-  for (const [name, value] of Object.entries(changes)) {
-    const { fields, config } = parseConfig(text);
-    const written = formatConfig({ [name]: value });
-    const key = name as keyof TritonConfig;
-    if (isDeepStrictEqual(parseConfig(written).config[key], config[key])) continue;
-    const old = fields.filter((field) => field.name === name);
-    if (old.length === 0) text = `${text.trimEnd()}\n${written}`.trimStart();
-    for (const field of old.toReversed())
-      text =
-        text.slice(0, field.start) +
-        (field === old[0] ? written.trimEnd() : '') +
-        text.slice(field.end);
-  }
-  return text;
-}
-
 function messageLines(message: object, schema: Schema): string[] {
   return Object.entries(schema).flatMap(([name, type]) => {
     const value = (message as Record<string, unknown>)[name];
@@ -38,7 +14,7 @@ function messageLines(message: object, schema: Schema): string[] {
   });
 }
 
-function fieldLines(name: string, value: unknown, type: Type): string[] {
+export function fieldLines(name: string, value: unknown, type: Type): string[] {
   if (typeof type === 'string' || 'enum' in type) return [`${name}: ${scalarText(value, type)}`];
   if ('message' in type) return braces(`${name} `, messageLines(value as object, type.message));
   if ('map' in type) {

@@ -1,9 +1,10 @@
 // The config of an exported model: a new one, or the one it has with only the flags applied.
 
 import { Contents } from '../archive/contents.js';
+import { editConfig } from './config-edit.js';
 import { CONFIG_FILE, parseConfig } from './config-read.js';
 import { backendOf, type TritonConfig, type VersionPolicy } from './config-schema.js';
-import { editConfig, formatConfig } from './config-write.js';
+import { formatConfig } from './config-write.js';
 import { completeConfig, misfits, tensorConfigs } from './onnx-config.js';
 import { existingConfig } from './publish.js';
 import { instanceGroups, type Instances } from './serving.js';
@@ -38,18 +39,22 @@ export function exportConfig(
     );
   }
 
-  const size = batchSize(signature, wishes, existing && (old.max_batch_size ?? 0));
+  const size = batchSize(
+    signature,
+    wishes,
+    existing ? (old.max_batch_size ?? 0) : base.max_batch_size,
+  );
+  if (old.sequence_batching && (size > 0 !== batches(old) || wishes.maxQueueDelayUs !== undefined))
+    throw new Error(`The config of ${modelDir} batches sequences, so change its batching there`);
   const changes: TritonConfig = {};
   if (!existing || size !== (old.max_batch_size ?? 0)) changes.max_batch_size = size;
   if (!existing || size > 0 !== batches(old)) {
     Object.assign(changes, tensorConfigs(signature, size > 0));
     for (const output of changes.output ?? [])
       output.label_filename = old.output?.find(({ name }) => name === output.name)?.label_filename;
-    changes.dynamic_batching = size > 0 && !old.sequence_batching ? {} : undefined;
+    changes.dynamic_batching = size > 0 ? {} : undefined;
   }
   if (wishes.maxQueueDelayUs !== undefined) {
-    if (old.sequence_batching)
-      throw new Error(`${modelDir} batches sequences, so it has no dynamic batching queue`);
     changes.dynamic_batching = {
       ...old.dynamic_batching,
       max_queue_delay_microseconds: wishes.maxQueueDelayUs,
@@ -61,6 +66,8 @@ export function exportConfig(
       `The config of ${modelDir} prefers batches of ${preferred}, which is more than ${size}`,
     );
   const groups = instanceGroups(wishes.instances, old.instance_group?.[0]);
+  if (groups && (old.instance_group?.length ?? 0) > 1)
+    throw new Error(`The config of ${modelDir} has several instance groups, so change them there`);
   if (groups) changes.instance_group = groups;
   if (wishes.versionPolicy) changes.version_policy = wishes.versionPolicy;
 

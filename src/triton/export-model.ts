@@ -53,16 +53,23 @@ export async function exportModel(model: string, options: TritonExportOptions): 
     kind: options.instanceKind,
     gpus: options.gpus,
   };
+  let batchSize: number | undefined;
   const targets = [undefined, ...precisions].map((precision) => {
     const own = precision ? `${name}_trt_${precision}` : name;
     const modelDir = join(options.out, own);
-    const base = { name: own, ...(precision ? tensorrtBase(precision, !!trtexec) : ONNX_BACKEND) };
+    const base = {
+      name: own,
+      max_batch_size: batchSize,
+      ...(precision ? tensorrtBase(precision, !!trtexec) : ONNX_BACKEND),
+    };
     const wishes = {
       ...options,
       labels,
       instances: precision ? { ...instances, kind: undefined } : instances,
     };
     const { config, files } = exportConfig(modelDir, base, signature, wishes);
+    // A new variant batches as its model does.
+    batchSize ??= config.max_batch_size ?? 0;
     const flags =
       precision &&
       trtexec &&

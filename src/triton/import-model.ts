@@ -52,6 +52,10 @@ export async function importModel(modelDir: string, options: TritonImportOptions
   for (const reason of misfits(stated, signature))
     console.error(`warning: ${reason}. The model is served as it is.`);
   const config = completeConfig(stated, signature);
+  if (config !== stated)
+    console.error(
+      `${modelDir} does not list its inputs and outputs, so its config is completed as Triton would`,
+    );
   const losses = lossesOf(fields, config, signature);
 
   const labelFiles = new Map<string, string>();

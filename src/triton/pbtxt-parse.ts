@@ -4,7 +4,8 @@
 import { lineError, stringOf, tokenize, type Token } from './pbtxt-tokens.js';
 
 export type Value = { line: number } & (
-  { kind: 'word' | 'string'; text: string } | { kind: 'message'; fields: Field[] }
+  | { kind: 'word' | 'string'; text: string }
+  | { kind: 'message'; fields: Field[]; /** Where its closing brace is. */ end: number }
 );
 
 export interface Field {
@@ -75,7 +76,8 @@ export function parsePbtxt(source: string): Field[] {
     }
     if (text !== '{' && text !== '<')
       throw unexpected(token, `${inList ? 'an item of' : 'a value for'} ${name}`);
-    return { kind: 'message', fields: itemsAfter(token, () => field(depth + 1)), line };
+    const fields = itemsAfter(token, () => field(depth + 1));
+    return { kind: 'message', fields, line, end: peek(-1).start };
   }
 
   const fields: Field[] = [];

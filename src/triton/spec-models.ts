@@ -2,7 +2,7 @@
 
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { load } from 'js-yaml';
+import { FAILSAFE_SCHEMA, load, mergeTag, nullCoreTag } from 'js-yaml';
 import { Contents } from '../archive/contents.js';
 import { isFile } from '../archive/handler-name.js';
 import { decodeText } from '../bodies/text.js';
@@ -21,6 +21,10 @@ import {
 } from './serving.js';
 import { KINDS, type KindResult } from './spec-kinds.js';
 import { Section, wholeOf } from './spec-section.js';
+
+// Every value stays text until its key says what it is. Otherwise a column named `no` would be
+// false, and a parameter of 1.0 would be 1.
+const schema = FAILSAFE_SCHEMA.withTags(mergeTag, nullCoreTag);
 
 interface SpecModel extends KindResult {
   name: string;
@@ -56,8 +60,7 @@ function readSpec(path: string): SpecModel[] {
   try {
     const text = decodeText(readFileSync(path));
     if (text === undefined) throw new Error('it is not UTF-8 text');
-    // Not as TorchServe reads YAML: there a column named `no` is false, and one named twice is lost.
-    const top = new Section(load(text), 'the spec');
+    const top = new Section(load(text, { schema }), 'the spec');
     const listed = top.keys.includes('models');
     const sections = listed ? listedModels(top) : [top];
     const models = sections.map(readModel);
@@ -93,7 +96,7 @@ function readModel(model: Section): SpecModel {
   if (clash) throw new Error(`${extra.where}: ${clash} belongs beside kind, one level up`);
   const parameters = [
     ...Object.entries(result.parameters ?? {}),
-    ...extra.keys.map((key) => [key, parameterOf(extra, key)] as const),
+    ...extra.keys.map((key) => [key, extra.text(key) ?? ''] as const),
   ];
   const [group] = result.config.instance_group ?? [];
   const config: TritonConfig = {
@@ -120,11 +123,6 @@ function readModel(model: Section): SpecModel {
   const version = model.whole('version', 1);
   model.refuseOthers();
   return { ...result, name, version, config };
-}
-
-function parameterOf(section: Section, key: string): string {
-  const value = section.raw(key);
-  return typeof value === 'boolean' ? String(value) : (section.text(key) ?? '');
 }
 
 function readInstances(section: Section): Instances {

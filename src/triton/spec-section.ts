@@ -39,9 +39,7 @@ export class Section {
   }
 
   text(key: string): string | undefined {
-    return this.optional(key, 'text', (value) =>
-      typeof value === 'string' || typeof value === 'number' ? String(value) : undefined,
-    );
+    return this.optional(key, 'text', (value) => (typeof value === 'string' ? value : undefined));
   }
 
   whole(key: string, least: number): number | undefined {
@@ -80,13 +78,7 @@ export class Section {
   }
 }
 
-/** Triton's parameters are strings, so people quote their numbers. */
 export function wholeOf(value: unknown, least: number): number | undefined {
-  const number = typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : value;
-  return typeof number === 'number' &&
-    Number.isInteger(number) &&
-    number >= least &&
-    number < 2 ** 31
-    ? number
-    : undefined;
+  const number = typeof value === 'string' && /^\d+$/.test(value) ? Number(value) : -1;
+  return number >= least && number < 2 ** 31 ? number : undefined;
 }

@@ -40,7 +40,7 @@ const ONNX_BACKEND = { platform: 'onnxruntime_onnx', backend: 'onnxruntime' };
 
 /** Returns a line for each model written. */
 export async function exportModel(model: string, options: TritonExportOptions): Promise<string> {
-  const { name, onnxPath, dir } = await findOnnx(model, options.name);
+  const { name, onnxPath, dir, ownVersion } = await findOnnx(model, options.name);
   const signature = await readSignature(onnxPath);
   checkSignature(signature);
   const labels = chooseLabels(signature.output, options.labels ?? [], dir);
@@ -83,8 +83,8 @@ export async function exportModel(model: string, options: TritonExportOptions): 
   });
 
   // One number for them all, so that a plan can be told from the model that it was built from.
-  const version =
-    options.modelVersion ?? Math.max(0, ...targets.flatMap(({ versions }) => versions)) + 1;
+  const newer = targets.flatMap(({ versions }) => versions.map((taken) => taken + 1));
+  const version = options.modelVersion ?? Math.max(ownVersion, ...newer);
   const checkVersionIsFree = (): void => {
     const taken = targets.map(({ modelDir }) => join(modelDir, String(version))).find(existsSync);
     if (taken)
@@ -138,7 +138,7 @@ export async function exportModel(model: string, options: TritonExportOptions): 
 async function findOnnx(
   model: string,
   modelName: string | undefined,
-): Promise<{ name: string; onnxPath: string; dir: string }> {
+): Promise<{ name: string; onnxPath: string; dir: string; ownVersion: number }> {
   const source = await locateModel(model);
   // The model's own handler does not matter here, even if it is Python.
   const { manifest, contents } = planModel(source, { modelName, handler: 'base_handler' });
@@ -166,7 +166,12 @@ async function findOnnx(
     console.error(
       "Triton runs the ONNX model alone, so its clients do the handler's work, and send tensors",
     );
-  return { name: manifest.model.modelName, onnxPath, dir: source.dir };
+  return {
+    name: manifest.model.modelName,
+    onnxPath,
+    dir: source.dir,
+    ownVersion: Number(source.version) || 1,
+  };
 }
 
 function checkSignature(signature: Signature): void {

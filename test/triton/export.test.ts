@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { pack } from '../support/command.js';
+import { cli, pack } from '../support/command.js';
 import { fixture, folderWith, hasSharedData, modelDir, sharedData } from '../support/files.js';
 import {
   AFFINE,
@@ -113,6 +113,26 @@ test('an archive is exported with its external data', async () => {
     'packed/1/weights.dat',
     'packed/config.pbtxt',
   ]);
+});
+
+test("a bundle's latest version is exported under its own number, with the client's labels", async () => {
+  const out = folderWith();
+  const bundle = [
+    'export',
+    fixture('models/text-classification'),
+    '--out',
+    out,
+    '--project',
+    'p',
+    '--name',
+    'mood',
+    '--handler',
+    'base_handler',
+  ];
+  await cli([...bundle, '--model-version', '2']);
+  await cli([...bundle, '--model-version', '7', '--remote', '--zip']);
+  const { repo } = await exported(join(out, 'p/mood'));
+  expect(filesIn(repo)).toEqual(['mood/7/model.onnx', 'mood/config.pbtxt', 'mood/labels.txt']);
 });
 
 describe('labels', () => {

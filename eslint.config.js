@@ -28,7 +28,7 @@ const LAYERS = {
   'src/init': ['models'],
   'src/dev': ['protocol', 'archive', 'metrics', 'client', 'models'],
   'src/torchserve': [...BELOW_HANDLER, 'models', 'handlers'],
-  'src/triton': ['bodies', 'archive', 'models'],
+  'src/triton': ['bodies', 'archive', 'models', 'onnx'],
   'src/measure': ['bodies'],
   handlers: [],
   examples: [],

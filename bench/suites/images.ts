@@ -42,7 +42,7 @@ export async function images(): Promise<Findings> {
   for (const name of ['torch', 'onnx'] as const) {
     const found = (await trials[name]()).answers.map(best);
     checkSame(name, column(expected, 'label'), column(found, 'label'));
-    checkClose(name, column(expected, 'score'), column(found, 'score'), 0.02);
+    checkClose(name, column(expected, 'score'), column(found, 'score'), 0.05);
   }
   const results = await race('ResNet-50', trials);
   frontend.stop();

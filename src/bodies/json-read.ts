@@ -5,6 +5,8 @@
 
 import { MAX_DEPTH, TooDeepError } from './limits.js';
 
+/** Spelled out, the regular expression engine can skip ahead through text that lacks it. */
+const MANY_DIGITS = new RegExp('\\d'.repeat(16));
 const LONG_INTEGER = /(?:^|[^\d.])\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"?|NaN|-?Infinity|-?\d[\d.eE+-]*/gs;
 const INTEGER = /^-?[1-9]\d*$/;
@@ -14,7 +16,7 @@ const MAX_INTEGER_DIGITS = 4300;
 /** @throws SyntaxError or TooDeepError */
 export function parseJson(text: string): unknown {
   if (isTooDeep(text)) throw new TooDeepError('JSON');
-  if (LONG_INTEGER.test(text)) return parseExactly(text);
+  if (MANY_DIGITS.test(text) && LONG_INTEGER.test(text)) return parseExactly(text);
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -1,7 +1,8 @@
 // JSON as Python's `json.dumps` writes it, and never with a value changed in silence.
 
-import { floatText, numberText, shortestFloat32 } from './number-text.js';
-import { elementAt, type Tensor } from './tensor.js';
+import { float32Text } from './float32-text.js';
+import { floatText, numberText } from './number-text.js';
+import { elementAt, toFloat32, type Tensor } from './tensor.js';
 import { containerOf, inspectResult } from './writable.js';
 
 export interface JsonOptions {
@@ -62,19 +63,21 @@ function write(value: unknown, margin: string, step: string): string {
 
 function writeTensor(tensor: Tensor): string {
   const { type, dims } = tensor;
+  const floats = type === 'float32' || type === 'float16' ? toFloat32(tensor) : undefined;
   let next = 0;
   const element = (): string => {
     const value = elementAt(tensor, next++);
     if (typeof value === 'string') return JSON.stringify(value);
-    if (typeof value !== 'number' || !type.startsWith('float')) return String(value);
-    return floatText(type === 'float64' ? value : shortestFloat32(value));
+    return type === 'float64' ? floatText(value as number) : String(value);
   };
-  const level = (depth: number): string => {
-    const length = dims[depth];
-    if (length === undefined) return element();
-    let text = '[';
-    for (let index = 0; index < length; index++) text += (index ? ',' : '') + level(depth + 1);
-    return `${text}]`;
+  const members = (depth: number): string => {
+    const length = dims[depth] ?? 1;
+    const isInnermost = depth >= dims.length - 1;
+    if (isInnermost && floats) return float32Text(floats.subarray(next, (next += length)));
+    let text = '';
+    for (let index = 0; index < length; index++)
+      text += (index ? ',' : '') + (isInnermost ? element() : `[${members(depth + 1)}]`);
+    return text;
   };
-  return level(0);
+  return dims.length === 0 ? members(0) : `[${members(0)}]`;
 }

@@ -1,7 +1,5 @@
 // Numbers as Python's json module writes them.
 
-import { roundHalfEven } from './round.js';
-
 /** Whether `String(value)` is already Python's text for it. */
 export function isPlainNumber(value: number): boolean {
   const size = Math.abs(value);
@@ -22,25 +20,3 @@ export function floatText(value: number): string {
   return Number.isInteger(value) ? `${value}.0` : String(value);
 }
 
-/** The powers of ten that a double holds exactly. */
-const POWERS = Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
-
-/** The decimal with the fewest digits that still reads back as this float32. */
-export function shortestFloat32(value: number): number {
-  if (value === 0 || !Number.isFinite(value)) return value;
-  const exponent = Math.floor(Math.log10(Math.abs(value)));
-  // Six digits always survive float32, so rounding to six also finds every shorter decimal.
-  // Scaling by an exact power is many times faster than toPrecision.
-  for (let digits = 6; digits <= 9; digits++) {
-    const shift = digits - 1 - exponent;
-    const scale = POWERS[Math.abs(shift)];
-    if (scale === undefined) break;
-    const rounded =
-      shift < 0 ? roundHalfEven(value / scale) * scale : roundHalfEven(value * scale) / scale;
-    if (Math.fround(rounded) === value) return rounded;
-  }
-  for (let digits = 1; ; digits++) {
-    const rounded = Number(value.toPrecision(digits));
-    if (Math.fround(rounded) === value) return rounded;
-  }
-}

@@ -1,4 +1,5 @@
 /** Rounds as Python and IEEE 754 do. `Math.round` sends every half upwards. */
 export function roundHalfEven(value: number): number {
-  return Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value);
+  const up = Math.round(value);
+  return up - value === 0.5 ? 2 * Math.round(value / 2) : up;
 }

@@ -63,7 +63,14 @@ export function inspectResult(result: unknown, indent: number, maxBytes: number)
     if (depth >= 2 * MAX_DEPTH) throw new UnsupportedValueError('a cycle, or too deep a nesting');
 
     if (Array.isArray(value)) {
-      for (const item of value) visit(item, depth + 1);
+      // Long lists are mostly numbers, which are not worth a call each.
+      let numbers = 0;
+      for (let index = 0; index < value.length; index++) {
+        const item: unknown = value[index];
+        if (typeof item === 'number' && isPlainNumber(item)) numbers++;
+        else visit(item, depth + 1);
+      }
+      bytes += numbers * (1 + (depth + 1) * indent);
     } else if (isBareRecord(value)) {
       for (const key in value) if (value[key] !== undefined) visit(value[key], depth + 1);
     } else {
@@ -73,8 +80,8 @@ export function inspectResult(result: unknown, indent: number, maxBytes: number)
       if (container.kind === 'record')
         for (const [, item] of container.entries) visit(item, depth + 1);
       if (container.kind === 'tensor') bytes += sizeOf(container.tensor.dims.filter(Boolean));
-      if (bytes > maxBytes) throw new TooLargeError();
     }
+    if (bytes > maxBytes) throw new TooLargeError();
   };
   visit(result, 0);
   return verdict;

@@ -40,6 +40,7 @@ export async function openSession(
         executionProviders: executionProviders(provider, gpuId ?? 0),
         intraOpNumThreads: threads,
         interOpNumThreads: 1,
+        // Spinning threads take the cores that the frontend and the other workers need.
         extra: { session: JSON.parse(process.env.XS ?? '{"intra_op":{"allow_spinning":"0"}}') },
       };
       const maps = provider === 'cpu' && (settings.mapWeights ?? isWorthMapping(path, context));

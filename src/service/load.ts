@@ -42,7 +42,7 @@ export async function loadService(
   const mode = options.mode ?? (config.continuousBatching ? 'continuous' : 'default');
   const scope = mode === 'default' ? sequentialScope() : overlappingScope();
   const metrics = new MetricsStore(
-    crypto.randomUUID(),
+    loadId(),
     modelName,
     options.definitions ?? new MetricDefinitions(),
   );
@@ -70,4 +70,11 @@ export async function loadService(
     emitNowAndLater([metrics], output);
   }
   return new Service({ entryPoint, context, settings, scope, envelope, meter }, mode, output);
+}
+
+/** A UUID for the load's metrics. It is no secret, and loading `crypto` would slow every start. */
+function loadId(): string {
+  return 'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () =>
+    Math.floor(Math.random() * 16).toString(16),
+  );
 }

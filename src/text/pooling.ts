@@ -44,19 +44,27 @@ export function pool(states: Tensor, tokenCount: number, mode: Pooling): Float32
   if (states.dims.length === 1 || mode === 'cls') return values.slice(0, width);
   if (mode === 'last') return values.slice((tokenCount - 1) * width, tokenCount * width);
 
-  const pooled = new Float64Array(width).fill(mode === 'max' ? -Infinity : 0);
-  for (let token = 0; token < tokenCount; token++) {
+  const isMax = mode === 'max';
+  const pooled = new Float64Array(width).fill(isMax ? -Infinity : 0);
+  for (let start = 0; start < tokenCount * width; start += width) {
     for (let at = 0; at < width; at++) {
-      const value = values[token * width + at] as number;
+      const value = values[start + at] as number;
       const soFar = pooled[at] as number;
-      pooled[at] = mode === 'max' ? Math.max(soFar, value) : soFar + value / tokenCount;
+      pooled[at] = isMax ? Math.max(soFar, value) : soFar + value;
     }
   }
-  return new Float32Array(pooled);
+  return divided(pooled, isMax ? 1 : tokenCount || 1);
 }
 
 /** Scales a vector to length 1. */
 export function normalize(vector: Float32Array): Float32Array {
-  const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0));
-  return vector.map((value) => value / Math.max(length, 1e-12));
+  let squares = 0;
+  for (let at = 0; at < vector.length; at++) squares += (vector[at] as number) ** 2;
+  return divided(vector, Math.max(Math.sqrt(squares), 1e-12));
+}
+
+function divided(vector: Float32Array | Float64Array, divisor: number): Float32Array {
+  const result = new Float32Array(vector.length);
+  for (let at = 0; at < vector.length; at++) result[at] = (vector[at] as number) / divisor;
+  return result;
 }

@@ -1,6 +1,5 @@
 // The echo model, and what is sent to it.
 
-import type { ModelConfig } from '../src/archive/model-config.js';
 import { packNode, packPython, type Model } from './models.js';
 import { checkSame, parsed } from './agreement.js';
 import { race, type Row } from './race.js';
@@ -8,6 +7,9 @@ import { batchOf, Worker } from './worker.js';
 
 const WARM_UP_MS = 1500;
 const TRIAL_MS = 700;
+const BATCHING = { batchSize: 32, maxBatchDelay: 10 };
+
+let models: Record<'ours' | 'theirs', Model> | undefined;
 
 /** A body as a search or a ranking service might get it, of exactly 1,024 bytes. */
 export function kilobyteOfJson(): string {
@@ -25,11 +27,11 @@ export function kilobyteOfJson(): string {
   return JSON.stringify({ ...record, text: text.slice(0, room) });
 }
 
-export function echoModels(config: ModelConfig = {}): Record<'ours' | 'theirs', Model> {
-  return {
-    ours: packNode('echo', ['--handler', 'bench/echo-handler.ts'], config),
-    theirs: packPython('echo_python', 'echo_handler.py', config),
-  };
+export function echoModels(): Record<'ours' | 'theirs', Model> {
+  return (models ??= {
+    ours: packNode('echo', ['--handler', 'bench/echo-handler.ts'], BATCHING),
+    theirs: packPython('echo_python', 'echo_handler.py', BATCHING),
+  });
 }
 
 export interface Trip {
@@ -42,13 +44,13 @@ export interface Trip {
 
 /** Round trips at the socket, beside the Python worker's. */
 export async function roundTrips(trips: Trip[]): Promise<Row[]> {
-  const models = echoModels();
+  const echo = echoModels();
   const rows: Row[] = [];
   for (const { work, body, batchSize, target } of trips) {
     const isJson = typeof body === 'string';
     const bodies = new Array<Buffer>(batchSize).fill(Buffer.from(body));
     const batch = batchOf(bodies, isJson ? 'application/json' : 'application/octet-stream');
-    const [ours, theirs] = [await Worker.start(models.ours), await Worker.start(models.theirs)];
+    const [ours, theirs] = [await Worker.start(echo.ours), await Worker.start(echo.theirs)];
     for (const worker of [ours, theirs]) {
       const answers = await worker.predict(batch);
       checkSame(work, isJson ? parsed(answers) : answers, isJson ? parsed(bodies) : bodies);

@@ -54,7 +54,7 @@ export function packPython(
 
 function pack([program = '', ...args]: string[], name: string, config: object): Model {
   const file = join(scratchFolder(), 'model-config.yaml');
-  writeFileSync(file, JSON.stringify(config));
+  writeFileSync(file, JSON.stringify({ minWorkers: 1, maxWorkers: 1, ...config }));
   const format = ['--archive-format', 'no-archive', '--export-path', store, '--force'];
   outputOf(program, ...args, '--model-name', name, '--config-file', file, ...format);
   return { name, dir: join(store, name) };

@@ -18,18 +18,22 @@ export interface Findings {
   notes?: string[];
 }
 
+/** For contenders that are closer than the machine is steady. */
+export const CLOSE_ROUNDS = 3 * rounds;
+
 /** Each round gives every contender one turn, and starts with the next one, so that drift favours none. */
 export async function race<Name extends string, Figures>(
   title: string,
   trials: Record<Name, () => Promise<Figures>>,
+  count = rounds,
 ): Promise<Record<Name, Figures[]>> {
   const names = Object.keys(trials) as Name[];
   const results = Object.fromEntries(names.map((name) => [name, [] as Figures[]])) as Record<
     Name,
     Figures[]
   >;
-  for (let round = 0; round < rounds; round++) {
-    console.error(`${title}: round ${round + 1} of ${rounds}`);
+  for (let round = 0; round < count; round++) {
+    console.error(`${title}: round ${round + 1} of ${count}`);
     const first = round % names.length;
     for (const name of [...names.slice(first), ...names.slice(0, first)])
       results[name].push(await trials[name]());

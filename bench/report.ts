@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { scratchFolder } from '../src/archive/scratch.js';
-import { median, ratioOf, type Findings, type Row } from './race.js';
+import { CLOSE_ROUNDS, median, ratioOf, type Findings, type Row } from './race.js';
 import { outputOf, python, rounds, threads } from './setup.js';
 
 const PAGE = 'docs/performance.md';
@@ -10,7 +10,7 @@ const CHART = 'docs/performance.svg';
 
 export function machine(): string {
   const hardware = `${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GB`;
-  return `Measured on ${hardware}, with Node ${process.versions.node} and ${threads} thread(s) for each contender. A figure is the median of ${rounds} rounds, with the least and the most.`;
+  return `Measured on ${hardware}, with Node ${process.versions.node} and ${threads} thread(s) for each contender. A figure is the median of ${rounds} rounds, or of ${CLOSE_ROUNDS} where contenders are close, with the least and the most.`;
 }
 
 export function tableOf({ rows, notes = [] }: Findings): string {

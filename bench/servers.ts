@@ -44,7 +44,6 @@ export class Server {
       metrics_address: `http://127.0.0.1:${metrics}`,
       grpc_inference_port: grpc[0],
       grpc_management_port: grpc[1],
-      default_workers_per_model: 1,
     };
     const lines = Object.entries(properties).map(([key, value]) => `${key}=${value}\n`);
     writeFileSync(join(dir, 'config.properties'), lines.join(''));
@@ -120,7 +119,7 @@ interface FrontendWorker {
   pid: number;
 }
 
-interface Frontend {
+export interface Frontend {
   workersOf(model: Model): Promise<FrontendWorker[]>;
 }
 

@@ -1,7 +1,9 @@
 // Bundles the package into dist/.
 
-import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -39,15 +41,22 @@ await build({
   format: 'esm',
 });
 
-// The worker is one file, whose lazy modules still run only when they are imported. It is CommonJS
-// because importing one of Node's modules loads all of its lazy parts, and requiring it does not.
+// The worker is one function, which src/cli/load-worker.ts calls. Its lazy modules still run only
+// when they are imported.
+const WORKER = 'dist/worker.js';
 await build({
   ...common,
   entryPoints: ['src/worker/main.ts'],
-  outfile: 'dist/worker.cjs',
+  outfile: WORKER,
   format: 'cjs',
   define: { 'import.meta.url': 'workerUrl' },
-  banner: {
-    js: `'use strict'; const workerUrl = require('node:url').pathToFileURL(__filename).href;`,
-  },
+  banner: { js: `(function (module, require, workerUrl, importModule) { 'use strict';` },
+  footer: { js: '})' },
 });
+
+// V8 compiles a function when it is first called, so it has to be told to do all of them now. It
+// refuses a cache that was written under other flags, so the flag is set back before that.
+setFlagsFromString('--no-lazy');
+const script = new Script(readFileSync(WORKER, 'utf8'));
+setFlagsFromString('--lazy');
+writeFileSync(`dist/worker-${process.version}-${process.arch}.cache`, script.createCachedData());

@@ -4,16 +4,17 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { scratchFolder } from '../../src/archive/scratch.js';
 import { checkEmbeddings, parsed } from '../agreement.js';
-import { sendAll } from '../clients.js';
+import { sendAll, type Outcome } from '../clients.js';
+import { warmFrontend } from '../frontend-load.js';
 import { BATCHING, batches, miniLm, mixedLoad, pythonMiniLm } from '../minilm.js';
 import { packNode } from '../models.js';
-import { column, race, type Findings, type Row } from '../race.js';
+import { CLOSE_ROUNDS, column, race, type Findings, type Row } from '../race.js';
 import { Server } from '../servers.js';
 import { outputOf, PEERS, python } from '../setup.js';
 
 export async function embeddings(): Promise<Findings> {
   const bucket = bestBucket();
-  const frontend = await Server.frontend('tuned', [
+  const frontend = await warmFrontend([
     packNode('minilm', [miniLm()], BATCHING),
     pythonMiniLm('padding', 'embed_handler.py', { bucket: BATCHING.batchSize }),
     pythonMiniLm('sorting', 'embed_handler.py', { bucket }),
@@ -33,34 +34,30 @@ export async function embeddings(): Promise<Findings> {
   const expected = parsed<number[]>((await trials.ours()).answers);
   for (const [name, trial] of Object.entries(trials))
     checkEmbeddings(name, expected, parsed((await trial()).answers));
-  const results = await race('MiniLM', trials);
+  const { padding: pads, ...sorters } = trials;
+  const far = await race('MiniLM, padding', { ours: trials.ours, padding: pads });
+  const close = await race('MiniLM, sorting', sorters, CLOSE_ROUNDS);
   for (const server of [frontend, litServe, mosec]) server.stop();
 
-  const row = (peer: keyof typeof trials, against: string, target: number): Row => ({
-    work: 'MiniLM, 64 clients',
+  const row = (ours: Outcome[], against: string, theirs: Outcome[], target: number): Row => ({
+    work: `MiniLM, ${mixedLoad.clients} clients`,
     unit: 'requests/s',
     better: 'more',
-    ours: column(results.ours, 'perSecond'),
+    ours: column(ours, 'perSecond'),
     against,
-    theirs: column(results[peer], 'perSecond'),
+    theirs: column(theirs, 'perSecond'),
     target,
   });
-  const padding = row('padding', 'Python worker, padding to the longest', 2);
+  const padding = row(far.ours, 'Python worker, padding to the longest', far.padding, 2);
+  const p99 = { ours: column(far.ours, 'p99'), theirs: column(far.padding, 'p99') };
   const sorts = `sorting into runs of ${bucket}`;
   return {
     rows: [
       padding,
-      {
-        ...padding,
-        unit: 'p99 ms',
-        better: 'less',
-        ours: column(results.ours, 'p99'),
-        theirs: column(results.padding, 'p99'),
-        target: 1,
-      },
-      row('sorting', `Python worker, ${sorts}`, 1),
-      row('litServe', `LitServe, ${sorts}`, 1),
-      row('mosec', `mosec, ${sorts}`, 1),
+      { ...padding, unit: 'p99 ms', better: 'less', target: 1, ...p99 },
+      row(close.ours, `Python worker, ${sorts}`, close.sorting, 1),
+      row(close.ours, `LitServe, ${sorts}`, close.litServe, 1),
+      row(close.ours, `mosec, ${sorts}`, close.mosec, 1),
     ],
   };
 }

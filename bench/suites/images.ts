@@ -5,12 +5,12 @@ import { join } from 'node:path';
 import { checkClose, checkSame } from '../agreement.js';
 import { sendAll } from '../clients.js';
 import { exported, kept, packNode, packPython } from '../models.js';
-import { column, race, type Findings, type Row } from '../race.js';
+import { CLOSE_ROUNDS, column, race, type Findings, type Row } from '../race.js';
 import { Server } from '../servers.js';
 import { outputOf, PEERS, python } from '../setup.js';
 
 const BATCHING = { batchSize: 8, maxBatchDelay: 10 };
-const REQUESTS = 64;
+const REQUESTS = 48;
 
 export async function images(): Promise<Findings> {
   const script = kept('resnet.pt');
@@ -44,7 +44,7 @@ export async function images(): Promise<Findings> {
     checkSame(name, column(expected, 'label'), column(found, 'label'));
     checkClose(name, column(expected, 'score'), column(found, 'score'), 0.05);
   }
-  const results = await race('ResNet-50', trials);
+  const results = await race('ResNet-50', trials, CLOSE_ROUNDS);
   frontend.stop();
 
   const row = (peer: keyof typeof trials, against: string, target: number): Row => ({

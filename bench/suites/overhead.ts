@@ -2,20 +2,24 @@
 
 import { batches, embeddingRate, miniLm, pythonMiniLm } from '../minilm.js';
 import { packNode } from '../models.js';
-import { race, type Findings } from '../race.js';
+import { CLOSE_ROUNDS, race, type Findings } from '../race.js';
 import { batchOf, Worker } from '../worker.js';
 
 export async function overhead(): Promise<Findings> {
   const ours = await Worker.start(packNode('minilm', [miniLm()]));
   const bare = await Worker.start(pythonMiniLm('bare', 'bare_handler.py', { batches }));
   await embeddingRate(ours);
-  const rates = await race('MiniLM at the socket', {
-    ours: () => embeddingRate(ours),
-    async theirs() {
-      const [milliseconds] = await bare.predict(batchOf(['go'], 'text/plain'));
-      return (1000 * batches.flat().length) / Number(String(milliseconds));
+  const rates = await race(
+    'MiniLM at the socket',
+    {
+      ours: () => embeddingRate(ours),
+      async theirs() {
+        const [milliseconds] = await bare.predict(batchOf(['go'], 'text/plain'));
+        return (1000 * batches.flat().length) / Number(String(milliseconds));
+      },
     },
-  });
+    CLOSE_ROUNDS,
+  );
   await Promise.all([ours.stop(), bare.stop()]);
   return {
     rows: [

@@ -19,6 +19,7 @@ export type ErrorDetail = (typeof ERROR_DETAILS)[number];
 
 export interface Settings {
   threads?: number;
+  spin?: boolean;
   providers?: Provider[];
   warmup: boolean;
   mapWeights?: boolean;
@@ -42,6 +43,7 @@ const isIn = (choices: readonly unknown[]) => (value: unknown) => choices.includ
 
 const RULES: Record<keyof Settings, Rule> = {
   threads: atLeast(1),
+  spin: SWITCH,
   providers: [
     `a list of ${PROVIDERS.join(', ')}`,
     (value) => Array.isArray(value) && value.length > 0 && value.every(isIn(PROVIDERS)),

@@ -6,7 +6,12 @@ import { roundHalfEven } from './round.js';
 
 /** As in `-9999999000000000.0,`. */
 const MAX_LENGTH = 20;
-const [ZERO, POINT, MINUS, COMMA] = Buffer.from('0.-,') as unknown as [number, number, number, number];
+const [ZERO, POINT, MINUS, COMMA] = Buffer.from('0.-,') as unknown as [
+  number,
+  number,
+  number,
+  number,
+];
 /** The powers of ten that a double holds exactly. */
 const POWERS = Float64Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
 

@@ -8,6 +8,9 @@ import { lend } from './host.js';
 
 export type Exports = Record<string, unknown>;
 
+/** The worker is compiled as a script, which cannot import, so its loader lends it this. */
+declare const importModule: ((url: string) => Promise<unknown>) | undefined;
+
 /** Imports a handler file, bundling it first unless `pack` already has. */
 export async function importHandler(path: string): Promise<Exports> {
   const header = parseHeader(readFileSync(path, 'utf8'));
@@ -35,7 +38,10 @@ async function importBundle(
   process.setSourceMapsEnabled(true);
   let namespace: Exports;
   try {
-    namespace = (await import(pathToFileURL(path).href)) as Exports;
+    const url = pathToFileURL(path).href;
+    namespace = (await (typeof importModule === 'function'
+      ? importModule(url)
+      : import(url))) as Exports;
   } catch (cause) {
     throw new Error(`${basename(source)} threw while it was imported: ${messageOf(cause)}`, {
       cause,

@@ -1,5 +1,5 @@
 const OWN_FRAME =
-  /\n +at [^\n]*(\/dist\/[\w-]+\.c?js:|node:|<anonymous>\)|\(index \d)[^\n]*?(?=( \{)?$)/gm;
+  /\n +at [^\n]*(\/dist\/[\w-]+\.js:|node:|<anonymous>\)|\(index \d)[^\n]*?(?=( \{)?$)/gm;
 const HANDSHAKE = /^(Listening on |\[PID]|Torch worker started\.)/;
 
 /** Shows a worker's JSON log records as the text that was logged. */

@@ -6,6 +6,7 @@ import type { Context } from '../handler/context.js';
 import { messageOf } from '../handler/errors.js';
 import { cpuQuota } from './cpu-quota.js';
 import { onnxRuntime } from './runtime.js';
+import { planThreads } from './threads.js';
 
 /** A smaller file is read sooner than it is edited. */
 const LEAST_MAPPED_FILE_BYTES = 2 ** 23;
@@ -28,8 +29,11 @@ export async function openSession(
 ): Promise<TunedSession> {
   const settings = readSettings(context.modelYamlConfig);
   const { gpuId } = context.systemProperties;
-  const workers = context.modelYamlConfig.minWorkers || 1;
-  const threads = settings.threads ?? Math.max(1, Math.floor(cpuQuota() / workers));
+  const { threads, waiting } = planThreads(
+    settings,
+    context.modelYamlConfig.minWorkers,
+    cpuQuota(),
+  );
 
   // Given a list, the runtime throws for a provider that is missing instead of moving on.
   const providers = settings.providers ?? (gpuId === null ? ['cpu'] : ['cuda', 'cpu']);
@@ -40,8 +44,7 @@ export async function openSession(
         executionProviders: executionProviders(provider, gpuId ?? 0),
         intraOpNumThreads: threads,
         interOpNumThreads: 1,
-        // Spinning threads take the cores that the frontend and the other workers need.
-        extra: { session: JSON.parse(process.env.XS ?? '{"intra_op":{"allow_spinning":"0"}}') },
+        extra: { session: { intra_op: waiting } },
       };
       const maps = provider === 'cpu' && (settings.mapWeights ?? isWorthMapping(path, context));
       const session = await (maps

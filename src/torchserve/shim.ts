@@ -33,10 +33,14 @@ export function writeShim({
   const noPython = `This needs Python with torchserve==${TORCHSERVE_VERSION}; install it, or name it with --python.`;
   // Without Python, the Node worker takes every model, and says why it cannot load a Python one.
   const toPython = python
-    ? `${quote(...helperCommand)} is-python && exec ${quote(python.executable, join(python.home, 'ts/model_service_worker.py'))} "$@"`
+    ? `! is_packed && ${quote(...helperCommand)} is-python && exec ${quote(python.executable, join(python.home, 'ts/model_service_worker.py'))} "$@"`
     : '';
 
   const script = `#!/bin/sh
+# What pack wrote is for Node, and asking would take as long as starting its worker.
+is_packed() {
+  [ -f sitecustomize.py ] && read -r line < sitecustomize.py && [ "$line" = '# Written by torchserve-node pack.' ]
+}
 case "$1" in
 *model_service_worker.py)
   shift

@@ -15,7 +15,14 @@ export function tuningOf(resources: string): Tuning {
   // cores, and with only one, Java starts a new thread for every task instead.
   const senders = Math.max(3, availableParallelism() - 1);
   return {
-    options: [`-Djava.util.concurrent.ForkJoinPool.common.parallelism=${senders}`],
+    options: [
+      `-Djava.util.concurrent.ForkJoinPool.common.parallelism=${senders}`,
+      // The log thread looks for lines every 20 ms. Waking it for each costs more than the writing.
+      '-Dlog4j2.asyncLoggerConfigWaitStrategy=Sleep',
+      '-Dlog4j2.asyncLoggerConfigSleepTimeNs=20000000',
+      '-Dlog4j2.asyncLoggerConfigRetries=0',
+      '-Dlog4j2.asyncLoggerConfigRingBufferSize=16384',
+    ],
     classPath: [resources],
   };
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { chmodSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import { join } from 'node:path';
@@ -6,9 +7,10 @@ import { collect } from '../../src/torchserve/collector.js';
 import { findFrontendHome } from '../../src/torchserve/frontend-home.js';
 import { jvmArguments } from '../../src/torchserve/java-command.js';
 import { readFrontendConfig } from '../../src/torchserve/properties.js';
+import { writeShim } from '../../src/torchserve/shim.js';
 import { tuningOf } from '../../src/torchserve/tuning.js';
 import { workerFor } from '../../src/torchserve/route.js';
-import { folderWith } from '../support/files.js';
+import { folderWith, ROOT } from '../support/files.js';
 
 const manifest = (handler, serializedFile = undefined) => ({
   'MAR-INF/MANIFEST.json': JSON.stringify({ model: { handler, serializedFile } }),
@@ -47,8 +49,28 @@ test('the config is read as Java reads it, with the environment where the file a
 test("the user's vmargs and working directory come where they outrank the tuning", () => {
   const config = readFrontendConfig(join(folderWith({ c: 'vmargs=-Da=b' }), 'c'), false, {});
   expect(jvmArguments('/home', {}, config, tuningOf('/ours')).join(' ')).toMatch(
-    /common.parallelism=([3-9]|\d\d+) -Da=b -cp .:\/ours:\/home\/ts\/frontend/,
+    /common.parallelism=([3-9]|\d\d+) .*-Da=b -cp .:\/ours:\/home\/ts\/frontend/,
   );
+});
+
+test('an archive that pack wrote goes to Node without asking, and any other is asked about', () => {
+  const { path } = writeShim({
+    workerCommand: ['echo', 'node'],
+    helperCommand: ['true'],
+    python: { executable: 'echo', home: 'python' },
+    maxResponseSize: 1,
+  });
+  const startedIn = (files) =>
+    execFileSync(path, ['ts/model_service_worker.py'], {
+      cwd: folderWith(files),
+      encoding: 'utf8',
+    });
+  const launchers = [{ copy: join(ROOT, 'src/pack/sitecustomize.py') }, 'import os\n'];
+  const started = [
+    ...launchers.map((file) => startedIn({ 'sitecustomize.py': file })),
+    startedIn({}),
+  ];
+  expect(started.map((line) => /^\w+/.exec(line)[0])).toEqual(['node', 'python', 'python']);
 });
 
 test('without a config file, the last snapshot is the config', () => {

@@ -3,8 +3,8 @@
   The logs of `torchserve-node start`, which a stock `torchserve` takes as its log-config too.
 
   It keeps TorchServe's five files and their formats. What differs is the cost of a request: the
-  frontend's own chatter about each job and batch is dropped, nothing is written twice, and the
-  lines that come with every request are written by another thread, many at a time.
+  frontend's own chatter about each job and batch is dropped, metrics go to their own files alone,
+  and the five metric lines of every request are written by another thread, many at a time.
 -->
 <Configuration>
   <Properties>
@@ -27,7 +27,7 @@
       <Policies><TimeBasedTriggeringPolicy/><SizeBasedTriggeringPolicy size="100 MB"/></Policies>
       <DefaultRolloverStrategy max="5"/>
     </RollingFile>
-    <RollingFile name="access_log" fileName="${logs}/access_log.log" filePattern="${logs}/access_log.${rolled}" immediateFlush="false">
+    <RollingFile name="access_log" fileName="${logs}/access_log.log" filePattern="${logs}/access_log.${rolled}">
       <PatternLayout pattern="${brief}"/>
       <Policies><TimeBasedTriggeringPolicy/><SizeBasedTriggeringPolicy size="100 MB"/></Policies>
       <DefaultRolloverStrategy max="5"/>
@@ -37,7 +37,7 @@
       <Policies><TimeBasedTriggeringPolicy/><SizeBasedTriggeringPolicy size="100 MB"/></Policies>
       <DefaultRolloverStrategy max="5"/>
     </RollingFile>
-    <RollingFile name="model_metrics" fileName="${metrics}/model_metrics.log" filePattern="${metrics}/model_metrics.${rolled}" immediateFlush="false">
+    <RollingFile name="model_metrics" fileName="${metrics}/model_metrics.log" filePattern="${metrics}/model_metrics.${rolled}">
       <PatternLayout pattern="${brief}"/>
       <Policies><TimeBasedTriggeringPolicy/><SizeBasedTriggeringPolicy size="100 MB"/></Policies>
       <DefaultRolloverStrategy max="5"/>
@@ -47,9 +47,10 @@
   <Loggers>
     <Root level="info"><AppenderRef ref="console"/><AppenderRef ref="ts_log"/></Root>
     <Logger name="MODEL_LOG" level="all"><AppenderRef ref="model_log"/></Logger>
-    <AsyncLogger name="ACCESS_LOG" level="info" additivity="false"><AppenderRef ref="access_log"/></AsyncLogger>
+    <Logger name="ACCESS_LOG" level="info" additivity="false"><AppenderRef ref="access_log"/><AppenderRef ref="console"/></Logger>
+    <Logger name="MODEL_METRICS" level="all" additivity="false"><AppenderRef ref="model_metrics"/></Logger>
+    <!-- Only one file can be buffered: Log4j flushes just the one that a run of async lines ends in. -->
     <AsyncLogger name="TS_METRICS" level="all" additivity="false"><AppenderRef ref="ts_metrics"/></AsyncLogger>
-    <AsyncLogger name="MODEL_METRICS" level="all" additivity="false"><AppenderRef ref="model_metrics"/></AsyncLogger>
 
     <Logger name="io.netty" level="error"/>
     <Logger name="org.apache" level="off"/>

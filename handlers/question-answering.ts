@@ -45,6 +45,8 @@ interface Answer {
   answer: string;
   start_logit?: number;
   end_logit?: number;
+  best_start_logit?: number;
+  best_end_logit?: number;
   null_start_logit?: number;
   null_end_logit?: number;
 }
@@ -187,9 +189,8 @@ function answersOf(
       const answer = slice(start, end);
       const { score, ...extra } = scored(from, to);
       const same = byText.get(answer.toLowerCase());
-      if (!same) byText.set(answer.toLowerCase(), { score, start, end, answer, ...extra });
-      else
-        Object.assign(same, { score: same.score + score }, logitOf(extra) > logitOf(same) && extra);
+      if (same) merge(same, score, extra);
+      else byText.set(answer.toLowerCase(), { score, start, end, answer, ...extra });
     }
   });
   const answers = [
@@ -200,6 +201,14 @@ function answersOf(
   if (!parameters.return_logits || !parameters.handle_impossible_answer) return best;
   const none = nullLogitsOf(logits);
   return best.map((answer) => ({ ...answer, ...none }));
+}
+
+/** An answer keeps its first span's place and logits. SQuAD ranks by the highest, which a later window may have. */
+function merge(answer: Answer, score: number, span: Partial<Answer>): void {
+  answer.score += score;
+  const { best_start_logit = answer.start_logit, best_end_logit = answer.end_logit } = answer;
+  if (logitOf(span) > logitOf({ start_logit: best_start_logit, end_logit: best_end_logit }))
+    [answer.best_start_logit, answer.best_end_logit] = [span.start_logit, span.end_logit];
 }
 
 /**

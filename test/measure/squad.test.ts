@@ -56,6 +56,18 @@ test('asks for 20 answers of 30 tokens, 20 at a time, and writes them in the ord
   ]);
 });
 
+test('ranks a text by its highest logits', async () => {
+  const { url } = await answering(() => [
+    span('did', 2),
+    { ...span('Ada', 1), best_start_logit: 2, best_end_logit: 1 },
+  ]);
+  const run = await squad(url, fileOf([entry('a')]));
+  expect(run.read('nbest_predictions').a).toMatchObject([
+    { text: 'Ada', start_logit: 2, end_logit: 1 },
+    { text: 'did' },
+  ]);
+});
+
 describe('SQuAD 2', () => {
   const REPLIES = {
     'Who keeps it?': [{ ...span('Ada', 5, 4), null_start_logit: -1, null_end_logit: -2 }],
@@ -127,6 +139,31 @@ describe('question_answering', () => {
       null_start_logit: none.start_logit,
       null_end_logit: none.end_logit,
     });
+  });
+
+  test("keeps a text's first logits, and gives a later window's higher ones beside them", async () => {
+    const worker = await serve(model);
+    const ask = async (context) => {
+      const parameters = { top_k: 1000, return_logits: true, max_seq_len: 10, doc_stride: 0 };
+      return json(await worker.one(rest({ question: 'w', context, parameters })));
+    };
+    // Each half fills one window, and alone gives that window's logits.
+    const halves = ['a b c d e f', 'f e d c b a'];
+    const [first, second] = [await ask(halves[0]), await ask(halves[1])];
+    const both = await ask(halves.join(' '));
+    const logitsOf = (answers, text, prefix = '') => {
+      const found = answers.find(({ answer }) => answer === text);
+      return [found[`${prefix}start_logit`], found[`${prefix}end_logit`]];
+    };
+    const near = (pair) => pair.map((logit) => expect.closeTo(logit, 4));
+    const areHigher = [...'abcdef'].map((text) => {
+      const [early, late] = [logitsOf(first, text), logitsOf(second, text)];
+      const isHigher = late[0] + late[1] > early[0] + early[1];
+      expect(logitsOf(both, text)).toEqual(near(early));
+      expect(logitsOf(both, text, 'best_')).toEqual(isHigher ? near(late) : [undefined, undefined]);
+      return isHigher;
+    });
+    expect(new Set(areHigher).size).toBe(2);
   });
 
   test('answers --question from its --context', async () => {

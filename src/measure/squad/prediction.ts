@@ -40,7 +40,7 @@ export function parametersFor({ nBestSize, maxAnswerLength, isVersion2 }: Decodi
 /** @throws if the reply is not what `parametersFor` asks for */
 export function predictionOf(reply: Buffer, decoding: Decoding): Prediction {
   const answers = [parseJsonBytes(reply)].flat();
-  const all = answers.map((answer) => spanOf(answer, ''));
+  const all = answers.map((answer) => spanOf(answer, hasLogits(answer, 'best_') ? 'best_' : ''));
   const spans = all.filter(({ text }) => text !== '').sort(bestFirst);
   const [best] = spans;
   if (!best) throw new Error('it has no span of the context');
@@ -48,10 +48,9 @@ export function predictionOf(reply: Buffer, decoding: Decoding): Prediction {
     return { text: best.text, nbest: withProbabilities(spans.slice(0, decoding.nBestSize)) };
 
   const [first] = answers;
-  const none =
-    isRecord(first) && 'null_start_logit' in first
-      ? { ...spanOf(first, 'null_'), text: '' }
-      : all.find(({ text }) => text === '');
+  const none = hasLogits(first, 'null_')
+    ? { ...spanOf(first, 'null_'), text: '' }
+    : all.find(({ text }) => text === '');
   if (!none) throw new Error('it has no logits for the empty answer');
   const nbest = [...spans, none].sort(bestFirst).slice(0, decoding.nBestSize);
   const nullOdds = logitOf(none) - logitOf(best);
@@ -62,6 +61,9 @@ export function predictionOf(reply: Buffer, decoding: Decoding): Prediction {
     nullOdds,
   };
 }
+
+const hasLogits = (answer: unknown, prefix: string): boolean =>
+  isRecord(answer) && `${prefix}start_logit` in answer;
 
 function spanOf(answer: unknown, prefix: string): Span {
   const fields = isRecord(answer) ? answer : {};

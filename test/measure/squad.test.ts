@@ -213,6 +213,13 @@ test("a server that is down gives no score, and leaves an earlier run's files", 
   expect(run.stderr).toContain('nothing listens');
 });
 
+test("an earlier run's null_odds.json is kept, with a warning", async () => {
+  const { url } = await answering(() => span('Ada', 1));
+  const run = await squad(url, fileOf([entry('a')]), [], { 'out/null_odds.json': 'earlier' });
+  expect([run.code, run.textOf('null_odds')]).toEqual([0, 'earlier']);
+  expect(run.stderr).toContain('null_odds.json is from an earlier run');
+});
+
 test('a file without answers gets predictions, and no score', async () => {
   const { url } = await answering(() => span('Ada', 1));
   const run = await squad(url, `\ufeff${fileOf([{ id: '__proto__', question: 'Who?' }])}`);

@@ -22,7 +22,8 @@ export function prepareOutputFiles(dir: string, isVersion2: boolean, input?: str
     [join(dir, 'predictions.json'), 'text'],
     [join(dir, 'nbest_predictions.json'), 'nbest'],
   ];
-  if (isVersion2) files.push([join(dir, 'null_odds.json'), 'nullOdds']);
+  const odds = join(dir, 'null_odds.json');
+  if (isVersion2) files.push([odds, 'nullOdds']);
   try {
     mkdirSync(dir, { recursive: true });
     accessSync(dir, constants.W_OK);
@@ -42,5 +43,7 @@ export function prepareOutputFiles(dir: string, isVersion2: boolean, input?: str
       writeFileSync(path, `${stringifyJson(byId, { indent: 4 })}\n`);
     }
     console.error(`Wrote ${files.map(([path]) => path).join(', ')}`);
+    if (!isVersion2 && existsSync(odds))
+      console.error(`warning: ${odds} is from an earlier run, and does not go with these`);
   };
 }

@@ -6,7 +6,7 @@ import type { ManifestModel } from '../archive/manifest.js';
 import { isOnnxFile, isPyTorchFile, notOnnxMessage } from '../archive/model-file.js';
 import { fittingHandler } from './fitting-handler.js';
 import type { LocatedModel } from './locate.js';
-import { bundlesBelow } from './versions.js';
+import { ASSETS_FILE, bundlesBelow, listVersions } from './versions.js';
 
 /** The manifest's handler: the flag, else the manifest's own, else `handler.ts`, else a built-in. */
 export function chooseHandler(
@@ -60,7 +60,12 @@ function nothingToServe(source: LocatedModel | undefined, contents: Contents): s
   const models = contents.names.filter(isOnnxFile);
   if (models.length > 0) return `${source.dir} holds ${models.join(', ')}. Name the file to serve.`;
   const weights = contents.names.find(isPyTorchFile);
-  return weights ? notOnnxMessage(weights) : `${source.dir} holds no handler.ts and no .onnx file`;
+  if (weights) return notOnnxMessage(weights);
+  const [latest] = listVersions(source.dir);
+  const hint = latest
+    ? `. If ${basename(latest.path)} is a bundle's version, it is cut short or has no ${ASSETS_FILE}.`
+    : '';
+  return `${source.dir} holds no handler.ts and no .onnx file${hint}`;
 }
 
 function pythonHandlerMessage(file: string): string {

@@ -54,9 +54,9 @@ export function isZippedVersion(path: string): boolean {
   return end.includes(ASSETS_FILE);
 }
 
-/** Whether this is a bundle's `<name>` folder. A model may have numbered folders of its own. */
+/** Whether this is a bundle's `<name>` folder. A model may have numbered folders and zips of its own. */
 export function holdsVersions(dir: string): boolean {
-  const isPresent = ({ path }: Version): boolean => /\.zip$/i.test(path) || isVersion(path);
+  const isPresent = ({ path }: Version): boolean => isZippedVersion(path) || isVersion(path);
   return listVersions(dir).some(isPresent) && !isModelItself(dir);
 }
 

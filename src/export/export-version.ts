@@ -59,7 +59,7 @@ async function asOnnx(
   options: VersionOptions,
 ): Promise<{ model: string; handler?: string; comparison: string }> {
   try {
-    const source = await findSource(argument, options.modelFile);
+    const source = await findSource(argument, options.modelFile, true);
     const { dir, comparison } = await buildModel(source, parent, options);
     return { model: dir, comparison };
   } catch (error) {

@@ -3,11 +3,12 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { archiveStem, extractModel } from '../archive/extract.js';
+import { findHandlerFile, parseHandlerName } from '../archive/handler-name.js';
 import { readManifest } from '../archive/manifest.js';
 import { findOnnxFile, isOnnxFile } from '../archive/model-file.js';
 import { scratchFolder } from '../archive/scratch.js';
 import { fetchHubModel, NoOnnxWeights } from '../models/hub.js';
-import { holdsVersions, isVersion } from '../models/versions.js';
+import { bundlesBelow, isVersion } from '../models/versions.js';
 
 export type Source = { name: string; handler?: string } & (
   | { kind: 'onnx'; dir: string }
@@ -26,15 +27,21 @@ export class AlreadyOnnx extends Error {
 
 const CHECKPOINT_WEIGHTS = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
 
-export async function findSource(argument: string, modelFile: string | undefined): Promise<Source> {
+/** @param keepsHandler Whether an ONNX model with a handler of its own outranks a checkpoint beside it. */
+export async function findSource(
+  argument: string,
+  modelFile: string | undefined,
+  keepsHandler = false,
+): Promise<Source> {
   if (modelFile !== undefined && !existsSync(modelFile))
     throw new Error(`The model file ${modelFile} does not exist`);
   if (!existsSync(argument)) return onHub(argument);
   const path = resolve(argument);
-  if (statSync(path).isDirectory()) return inFolder(path, basename(path));
+  if (statSync(path).isDirectory()) return inFolder(path, basename(path), keepsHandler);
 
   const stem = archiveStem(basename(path));
-  if (stem !== undefined) return inFolder(await extractModel(path, scratchFolder()), stem);
+  if (stem !== undefined)
+    return inFolder(await extractModel(path, scratchFolder()), stem, keepsHandler);
   if (isOnnxFile(path)) throw new AlreadyOnnx(argument);
   if (
     !modelFile &&
@@ -67,9 +74,16 @@ async function onHub(argument: string): Promise<Source> {
   }
 }
 
-function inFolder(dir: string, folderName: string): Source {
+function inFolder(dir: string, folderName: string, keepsHandler = false): Source {
   const model = readManifest(dir)?.model;
   const name = model?.modelName ?? folderName;
+  const isOnnx = Boolean(findOnnxFile(dir)) || isOnnxFile(model?.serializedFile ?? '');
+  if (
+    keepsHandler &&
+    isOnnx &&
+    findHandlerFile(dir, parseHandlerName(model?.handler ?? 'handler').file)
+  )
+    throw new AlreadyOnnx(name);
   // An archive may keep its checkpoint in a folder.
   const location = [dir, ...readdirSync(dir).map((entry) => join(dir, entry))].find(
     (folder) =>
@@ -78,10 +92,10 @@ function inFolder(dir: string, folderName: string): Source {
   );
   if (location && !model?.modelFile)
     return { kind: 'checkpoint', name, location, handler: model?.handler };
-  const isBundle = isVersion(dir) || holdsVersions(dir);
-  if (isBundle || findOnnxFile(dir) || isOnnxFile(model?.serializedFile ?? ''))
-    throw new AlreadyOnnx(name);
+  if (isOnnx || isVersion(dir)) throw new AlreadyOnnx(name);
   if (!model?.serializedFile) {
+    if (readdirSync(dir).some(isOnnxFile) || bundlesBelow(dir).length > 0)
+      throw new AlreadyOnnx(name);
     throw new Error(
       `${name} is not a checkpoint: expected config.json beside model.safetensors or pytorch_model.bin, or a manifest with a serializedFile`,
     );

@@ -19,7 +19,10 @@ export function versionFiles(
   files.addFolder(model.dir);
   const { serializedFile = '', configFile = '' } = model.manifest.model;
   const graph = isOnnxFile(serializedFile) ? files.pathOf(serializedFile) : undefined;
-  if (!graph) throw new Error(`${model.name} names no ONNX model, and a bundle describes one`);
+  if (!graph)
+    throw new Error(
+      `${model.name} names no ONNX model, and a bundle describes one. Call the main one model.onnx, or name it in a manifest.`,
+    );
   const described = { outline: readOnnxOutline(graph), handler: model.handler, isSplit };
   files.replace(ASSETS_FILE, { text: assetsText({ ...described, sourceName: model.name }) });
 

@@ -184,6 +184,9 @@ test.each([
   [['affine', '--out', '.', '--project', 'plain', '--name', 'model'], 1, /is a model itself/],
   [['text', '--task', 'question-answering'], 1, /are for text_classifier, not question_answering/],
   [['text/model.onnx', '--handler', 'absent.ts'], 1, /The handler absent.ts is neither/],
+  [['pair'], 1, /holds a.onnx, b.onnx. Name the file/],
+  [['pair', '--handler', 'base_handler'], 1, /Call the main one model.onnx/],
+  [['project'], 1, /Name one of the bundles in that folder: .*project\/old/],
   [['cut.onnx'], 1, /is not a usable ONNX model/],
   [['weights.pt'], 1, /Give an --input-shape/],
 ])('a bundle of %j is refused, and nothing is written', async (args, code, message) => {
@@ -191,6 +194,9 @@ test.each([
     affine: { copy: AFFINE },
     'plain/model': { copy: AFFINE },
     text: { copy: classifier() },
+    'pair/a.onnx': { copy: join(AFFINE, 'model.onnx') },
+    'pair/b.onnx': { copy: join(AFFINE, 'model.onnx') },
+    'project/old/1/model.assets': '',
     'cut.onnx': readFileSync(join(AFFINE, 'model.onnx')).subarray(0, 50),
     'weights.pt': '',
   });

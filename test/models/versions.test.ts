@@ -114,6 +114,27 @@ test("a model's own numbered files are not versions", async () => {
   expect(readFileSync(join(packed, '1.zip'), 'utf8')).toBe('data');
 });
 
+test('a numbered zip of data is no version, in a folder that only --handler makes a model', async () => {
+  const dir = folderWith({ '2024.zip': 'data', 'in.json': '{}' });
+  const handler = join(saying('plain'), 'handler.ts');
+  const args = ['predict', dir, join(dir, 'in.json'), '--handler', handler];
+  expect((await cli(args)).stdout).toBe('plain 1.0');
+});
+
+test('an only version that is cut short is named', async () => {
+  const out = folderWith();
+  truncateSync(await addVersion(saying('one'), out, ['--zip']), 200);
+  expect((await predict(join(out, 'shop/m'))).stderr).toMatch(/If 1.zip is .* cut short/);
+});
+
+test('a model that keeps its checkpoint beside its ONNX file keeps its handler', async () => {
+  const files = { 'config.json': '{}', 'model.safetensors': '' };
+  const [source, out] = [folderWith({ '.': { copy: saying('own') }, ...files }), folderWith()];
+  const zipped = await addVersion(source, out, ['--zip']);
+  expect((await predict(zipped)).stdout).toBe('own 1');
+  expect((await predict(await addVersion(zipped, out))).stdout).toBe('own 2');
+});
+
 test.each([
   ['all', /share a name: .*other\/m, .*shop\/m/],
   ['shop', /Name one of the bundles in shop: .*shop\/m/],

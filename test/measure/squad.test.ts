@@ -56,6 +56,18 @@ test('asks for 20 answers of 30 tokens, 20 at a time, and writes them in the ord
   ]);
 });
 
+test('ranks a text by its highest logits', async () => {
+  const { url } = await answering(() => [
+    span('did', 2),
+    { ...span('Ada', 1), best_start_logit: 2, best_end_logit: 1 },
+  ]);
+  const run = await squad(url, fileOf([entry('a')]));
+  expect(run.read('nbest_predictions').a).toMatchObject([
+    { text: 'Ada', start_logit: 2, end_logit: 1 },
+    { text: 'did' },
+  ]);
+});
+
 describe('SQuAD 2', () => {
   const REPLIES = {
     'Who keeps it?': [{ ...span('Ada', 5, 4), null_start_logit: -1, null_end_logit: -2 }],
@@ -129,6 +141,31 @@ describe('question_answering', () => {
     });
   });
 
+  test("keeps a text's first logits, and gives a later window's higher ones beside them", async () => {
+    const worker = await serve(model);
+    const ask = async (context) => {
+      const parameters = { top_k: 1000, return_logits: true, max_seq_len: 10, doc_stride: 0 };
+      return json(await worker.one(rest({ question: 'w', context, parameters })));
+    };
+    // Each half fills one window, and alone gives that window's logits.
+    const halves = ['a b c d e f', 'f e d c b a'];
+    const [first, second] = [await ask(halves[0]), await ask(halves[1])];
+    const both = await ask(halves.join(' '));
+    const logitsOf = (answers, text, prefix = '') => {
+      const found = answers.find(({ answer }) => answer === text);
+      return [found[`${prefix}start_logit`], found[`${prefix}end_logit`]];
+    };
+    const near = (pair) => pair.map((logit) => expect.closeTo(logit, 4));
+    const areHigher = [...'abcdef'].map((text) => {
+      const [early, late] = [logitsOf(first, text), logitsOf(second, text)];
+      const isHigher = late[0] + late[1] > early[0] + early[1];
+      expect(logitsOf(both, text)).toEqual(near(early));
+      expect(logitsOf(both, text, 'best_')).toEqual(isHigher ? near(late) : [undefined, undefined]);
+      return isHigher;
+    });
+    expect(new Set(areHigher).size).toBe(2);
+  });
+
   test('answers --question from its --context', async () => {
     const { url } = await startDev([`qa=${model}`]);
     const args = [
@@ -174,6 +211,13 @@ test("a server that is down gives no score, and leaves an earlier run's files", 
   const run = await squad(url, SQUAD_2, ['--json'], { 'out/predictions.json': 'earlier' });
   expect([run.code, run.report().scores, run.textOf('predictions')]).toEqual([1, null, 'earlier']);
   expect(run.stderr).toContain('nothing listens');
+});
+
+test("an earlier run's null_odds.json is kept, with a warning", async () => {
+  const { url } = await answering(() => span('Ada', 1));
+  const run = await squad(url, fileOf([entry('a')]), [], { 'out/null_odds.json': 'earlier' });
+  expect([run.code, run.textOf('null_odds')]).toEqual([0, 'earlier']);
+  expect(run.stderr).toContain('null_odds.json is from an earlier run');
 });
 
 test('a file without answers gets predictions, and no score', async () => {

@@ -49,7 +49,8 @@ export function publish(sections: Record<string, string>, rows: Row[]): void {
 
 function targetOf(row: Row): string {
   if (row.target === undefined) return '';
-  return `${row.target}${ratioOf(row) < row.target ? ', missed' : ''}`;
+  if (ratioOf(row) >= row.target) return String(row.target);
+  return `${row.target}, ${ratioOf(row) < 1 ? 'behind' : 'missed'}`;
 }
 
 function spreadOf(values: number[]): string {

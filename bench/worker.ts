@@ -8,6 +8,7 @@ import { spawnWorker, type ListeningWorker } from '../src/client/spawn-worker.js
 import type { Model } from './models.js';
 import { outputOf, python } from './setup.js';
 
+const PATIENCE_MS = 120_000;
 /** What curl adds to a request. */
 const HEADERS = { 'User-Agent': 'curl/8.5.0', Accept: '*/*', 'Content-Length': '1000' };
 
@@ -114,6 +115,8 @@ export class Worker {
   private until<Result>(work: (resolve: (result: Result) => void) => void): Promise<Result> {
     return new Promise((resolve, reject) => {
       work(resolve);
+      // A reply of another size than was counted on would leave both sides waiting.
+      setTimeout(() => reject(new Error('A worker did not answer')), PATIENCE_MS).unref();
       void this.process.exited.then(() =>
         reject(new Error(`A worker died:\n${this.log.join('\n')}`)),
       );

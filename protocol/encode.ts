@@ -9,8 +9,6 @@ import {
 /** A number is written as an integer; text and bytes as a length and then the data. */
 type Part = number | string | Uint8Array;
 
-const LARGE_BODY_BYTES = 2 ** 15;
-
 /** Encodes what the frontend sends. */
 export function encodeMessage(message: Message): Buffer {
   if (message.type === 'load') {
@@ -39,24 +37,6 @@ export function encodeMessage(message: Message): Buffer {
 
 /** Encodes what a worker sends. A string body is written as UTF-8. */
 export function encodeReply(reply: Reply<Uint8Array | string>): Buffer {
-  return write(partsOf(reply));
-}
-
-/** The same bytes in pieces, of which each large body is one by itself, and is not copied. */
-export function encodeReplyInPieces(reply: Reply<Uint8Array | string>): Uint8Array[] {
-  const parts = partsOf(reply);
-  const pieces: Uint8Array[] = [];
-  let start = 0;
-  parts.forEach((part, at) => {
-    if (typeof part !== 'object' || part.length < LARGE_BODY_BYTES) return;
-    pieces.push(write([...parts.slice(start, at), part.length]), part);
-    start = at + 1;
-  });
-  pieces.push(write(start === 0 ? parts : parts.slice(start)));
-  return pieces;
-}
-
-function partsOf(reply: Reply<Uint8Array | string>): Part[] {
   const parts: Part[] = [reply.code, reply.message];
   for (const { id, contentType, status, phrase, headers, body } of reply.responses) {
     parts.push(id, contentType, status, phrase, headers.length);
@@ -64,7 +44,7 @@ function partsOf(reply: Reply<Uint8Array | string>): Part[] {
     parts.push(body);
   }
   parts.push(END_OF_LIST);
-  return parts;
+  return write(parts);
 }
 
 function write(parts: Part[], start = 0): Buffer {

@@ -1,3 +1,4 @@
+import { markAsUntransferable } from 'node:worker_threads';
 import { readMessage } from './decode.js';
 import { FrameSplitter } from './frame-splitter.js';
 import { MESSAGE } from './grammar.js';
@@ -7,8 +8,8 @@ const BLOCK_BYTES = 2 ** 17;
 const LEAST_ROOM = 2 ** 14;
 
 /**
- * A decoder that says where to read the socket to, so that a large body lands in one piece and is
- * never copied. Its memory is not reused: a handler may keep a body.
+ * A decoder that says where to read the socket to, so that a large body lands in one piece, and only
+ * its start is ever moved. Its memory is not reused: a handler may keep a body.
  */
 export class Inbox {
   private readonly splitter = new FrameSplitter(MESSAGE);
@@ -16,12 +17,16 @@ export class Inbox {
 
   /** Where the next bytes belong. */
   room(): Buffer {
-    const { splitter } = this;
-    if (this.spare.length < splitter.bytesAwaited + LEAST_ROOM) {
+    const { bytesHeld, bytesAwaited } = this.splitter;
+    // A small body that a handler keeps must not keep a large one's block alive.
+    const followsLarge = bytesHeld === 0 && this.spare.buffer.byteLength > 4 * BLOCK_BYTES;
+    if (followsLarge || this.spare.length < bytesAwaited + LEAST_ROOM) {
       // Doubling keeps a batch of many large bodies from being moved once for each. Memory that is
       // never written to costs nothing.
-      const size = 2 * splitter.bytesHeld + splitter.bytesAwaited + BLOCK_BYTES;
-      this.spare = splitter.moveTo(Buffer.allocUnsafeSlow(size));
+      const block = Buffer.allocUnsafeSlow(2 * bytesHeld + bytesAwaited + BLOCK_BYTES);
+      // The socket goes on writing to it, so a handler must not hand it over to another thread.
+      markAsUntransferable(block.buffer);
+      this.spare = this.splitter.moveTo(block);
     }
     return this.spare;
   }

@@ -57,6 +57,6 @@ await build({
 // V8 compiles a function when it is first called, so it has to be told to do all of them now. It
 // refuses a cache that was written under other flags, so the flag is set back before that.
 setFlagsFromString('--no-lazy');
-const script = new Script(readFileSync(WORKER, 'utf8'));
+const script = new Script(readFileSync(WORKER, 'utf8'), { filename: `torchserve-node/${WORKER}` });
 setFlagsFromString('--lazy');
 writeFileSync(`dist/worker-${process.version}-${process.arch}.cache`, script.createCachedData());

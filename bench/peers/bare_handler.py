@@ -1,4 +1,5 @@
-"""ONNX Runtime alone. The texts are tokenized, split and padded at load; a request only times the runs."""
+"""ONNX Runtime alone. The texts are tokenized, split and padded at load; a request only times the runs,
+or gives their "vectors"."""
 
 import time
 from functools import cache
@@ -29,7 +30,7 @@ class Handler:
     def initialize(self, context):
         settings = context.model_yaml_config["handler"]
         self.model = embedder.Embedder(settings["model"])
-        batches = [self.model.tokenize(texts) for texts in settings["batches"]]
+        self.batches = batches = [self.model.tokenize(texts) for texts in settings["batches"]]
         plans = [[embedder.padded(run) for rows in batches for run in split(rows, cost)] for cost in RUN_COSTS]
         self.runs = min(plans, key=lambda runs: min(self.milliseconds(runs) for _ in range(2)))
 
@@ -40,4 +41,11 @@ class Handler:
         return 1000 * (time.perf_counter() - start)
 
     def handle(self, data, context):
-        return [self.milliseconds(self.runs)]
+        if data[0]["body"] != "vectors":
+            return [self.milliseconds(self.runs)]
+        vectors = {
+            tuple(ids[mask == 1]): vector.tolist()
+            for feeds in self.runs
+            for ids, mask, vector in zip(feeds["input_ids"], feeds["attention_mask"], self.model.pooled(feeds))
+        }
+        return [[vectors[tuple(row)] for rows in self.batches for row in rows]]

@@ -14,6 +14,7 @@ class Embedder:
         self.tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
+        if os.environ.get('SP'): options.add_session_config_entry('session.intra_op.spin_duration_us', os.environ['SP'])
         self.session = onnxruntime.InferenceSession(os.path.join(folder, "model.onnx"), options)
 
     def tokenize(self, texts):
@@ -23,13 +24,17 @@ class Embedder:
         """Sorts the texts by length, and runs `bucket` of them at a time."""
         ids = self.tokenize(texts)
         order = sorted(range(len(ids)), key=lambda index: len(ids[index]))
-        sums = np.empty([len(ids), 384], np.float32)
+        vectors = np.empty([len(ids), 384], np.float32)
         for start in range(0, len(order), bucket):
             members = order[start : start + bucket]
             feeds = padded([ids[index] for index in members])
-            states = self.session.run(["last_hidden_state"], feeds)[0]
-            sums[members] = np.matmul(feeds["attention_mask"][:, None, :].astype(np.float32), states)[:, 0]
-        return (sums / np.linalg.norm(sums, axis=1, keepdims=True)).tolist()
+            vectors[members] = self.pooled(feeds)
+        return vectors.tolist()
+
+    def pooled(self, feeds):
+        states = self.session.run(["last_hidden_state"], feeds)[0]
+        sums = np.matmul(feeds["attention_mask"][:, None, :].astype(np.float32), states)[:, 0]
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 
 def padded(rows):

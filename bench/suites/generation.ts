@@ -2,15 +2,15 @@
 
 import { checkSame, parsed } from '../agreement.js';
 import { sendAll } from '../clients.js';
+import { warmFrontend } from '../frontend-load.js';
 import { nodeGpt, prompts, pythonGpt } from '../gpt.js';
 import { race, type Findings, type Row } from '../race.js';
-import { Server } from '../servers.js';
 
 const BATCHING = { batchSize: 8, maxBatchDelay: 10 };
 const REQUESTS = 24;
 
 export async function generation(): Promise<Findings> {
-  const frontend = await Server.frontend('tuned', [
+  const frontend = await warmFrontend([
     nodeGpt({ ...BATCHING, continuousBatching: true }),
     pythonGpt(false, BATCHING),
     pythonGpt(true, BATCHING),

@@ -4,9 +4,9 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkClose, checkSame } from '../agreement.js';
 import { sendAll } from '../clients.js';
+import { warmFrontend } from '../frontend-load.js';
 import { exported, kept, packNode, packPython } from '../models.js';
 import { CLOSE_ROUNDS, column, race, type Findings, type Row } from '../race.js';
-import { Server } from '../servers.js';
 import { outputOf, PEERS, python } from '../setup.js';
 
 const BATCHING = { batchSize: 8, maxBatchDelay: 10 };
@@ -18,7 +18,7 @@ export async function images(): Promise<Findings> {
     outputOf(python.executable, join(PEERS, 'make_resnet.py'), script),
   ) as string[];
   const dir = exported('resnet', script, '--input-shape', '1,3,224,224');
-  const frontend = await Server.frontend('tuned', [
+  const frontend = await warmFrontend([
     packNode('resnet', [dir, '--handler', 'image_classifier'], BATCHING),
     packPython('resnet_torch', 'image_classifier', BATCHING, ['--serialized-file', script]),
     packPython('resnet_onnx', 'resnet_handler.py', {

@@ -1,6 +1,7 @@
 // What the worker adds to the model's own runs: the socket, tokenizing, pooling and JSON.
 
-import { batches, embeddingRate, miniLm, pythonMiniLm } from '../minilm.js';
+import { checkEmbeddings, parsed } from '../agreement.js';
+import { batches, embedAll, embeddingRate, miniLm, pythonMiniLm } from '../minilm.js';
 import { packNode } from '../models.js';
 import { CLOSE_ROUNDS, race, type Findings } from '../race.js';
 import { batchOf, Worker } from '../worker.js';
@@ -8,7 +9,10 @@ import { batchOf, Worker } from '../worker.js';
 export async function overhead(): Promise<Findings> {
   const ours = await Worker.start(packNode('minilm', [miniLm()]));
   const bare = await Worker.start(pythonMiniLm('bare', 'bare_handler.py', { batches }));
-  await embeddingRate(ours);
+  const [expected = []] = parsed<number[][]>(
+    await bare.predict(batchOf(['vectors'], 'text/plain')),
+  );
+  checkEmbeddings('bare', (await embedAll(ours, batches.flat())).vectors, expected);
   const rates = await race(
     'MiniLM at the socket',
     {

@@ -8,8 +8,6 @@ export const FRONTEND_SIZE_LIMIT = 6_553_500;
 export const MAX_RESPONSE_SIZE_VARIABLE = 'TORCHSERVE_NODE_MAX_RESPONSE_SIZE';
 /** How `dev` changes the default of `node.errorDetail`. */
 export const ERROR_DETAIL_VARIABLE = 'TORCHSERVE_NODE_ERROR_DETAIL';
-/** How `dev --watch` says that model files may be overwritten, which outranks `node.mapWeights`. */
-export const FILES_CHANGE_VARIABLE = 'TORCHSERVE_NODE_FILES_CHANGE';
 
 const PROVIDERS = ['cpu', 'cuda', 'tensorrt', 'coreml', 'dml', 'webgpu'] as const;
 const ERROR_DETAILS = ['none', 'message', 'stack'] as const;
@@ -82,7 +80,6 @@ export function readSettings(config: { node?: unknown }, env = process.env): Set
     energyWattsPerCore: 4,
     errorDetail: ERROR_DETAILS.find((detail) => detail === env[ERROR_DETAIL_VARIABLE]) ?? 'message',
     ...given,
-    ...(env[FILES_CHANGE_VARIABLE] && { mapWeights: false }),
     maxResponseSize:
       Number(env[MAX_RESPONSE_SIZE_VARIABLE]) || (given.maxResponseSize ?? FRONTEND_SIZE_LIMIT),
   };

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readModelConfig, type ModelConfig } from '../archive/model-config.js';
-import { ERROR_DETAIL_VARIABLE, FILES_CHANGE_VARIABLE } from '../archive/settings.js';
+import { ERROR_DETAIL_VARIABLE } from '../archive/settings.js';
 import { load, loadMessage } from '../client/batch.js';
 import { printWorkerLine } from '../client/worker-log.js';
 import { WorkerProcess } from '../client/worker-process.js';
@@ -15,7 +15,6 @@ export interface ServeOptions {
   /** The worker program and its arguments. */
   command: readonly string[];
   envelope: string;
-  watch?: boolean;
   /** With it there is one worker, which may pause for as long as it likes. */
   inspectPort: number | undefined;
   onMetricLine: (line: string) => void;
@@ -139,10 +138,7 @@ export class ServedModel {
           : options.command.toSpliced(1, 0, `--inspect-port=127.0.0.1:${options.inspectPort}`),
       flags: this.batching.mode === 'async' ? ['--async'] : [],
       cwd: model.dir,
-      env: {
-        [ERROR_DETAIL_VARIABLE]: 'stack',
-        [FILES_CHANGE_VARIABLE]: this.options.watch ? '1' : '',
-      },
+      env: { [ERROR_DETAIL_VARIABLE]: 'stack' },
       onLine: (line) =>
         line.startsWith(METRIC_PREFIX) ? options.onMetricLine(line) : printWorkerLine(name, line),
     });

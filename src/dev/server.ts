@@ -43,7 +43,6 @@ export async function startDevServer(
     const serving = {
       command: workerCommand,
       envelope: options.envelope ?? '',
-      watch: options.watch,
       inspectPort: options.inspect && options.inspect + index,
       onMetricLine: (line: string) => metrics.addWorkerLine(line),
     };

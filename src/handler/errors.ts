@@ -1,5 +1,8 @@
 import { inspect } from 'node:util';
 
+// A package that a handler loads at run time can bring a second copy of these classes.
+const BRAND = Symbol.for('torchserve-node.PredictionException');
+
 /**
  * An error with its own HTTP status. Thrown from a batch-level function it fails the batch;
  * returned in a result's place, or thrown from a per-request hook, it fails that request alone.
@@ -13,10 +16,21 @@ export class PredictionException extends Error {
   ) {
     super(message);
   }
+
+  /** @internal */
+  get [BRAND](): true {
+    return true;
+  }
+
+  /** @internal */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    if (this !== PredictionException) return super[Symbol.hasInstance](value);
+    return typeof value === 'object' && value !== null && BRAND in value;
+  }
 }
 
 /** Carries whatever a per-request hook threw to the service, in that request's place. */
-export class HookFailure extends PredictionException {
+class HookFailure extends PredictionException {
   override name = 'HookFailure';
 
   constructor(override readonly cause: unknown) {

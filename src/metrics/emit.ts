@@ -3,7 +3,7 @@ import type { MetricDefinitions } from './definitions.js';
 import { formatMetric, lineName, METRIC_PREFIX } from './line.js';
 import type { Metric } from './metric.js';
 import { writeStdout } from './stdout.js';
-import { MetricsStore } from './store.js';
+import type { MetricsStore } from './store.js';
 
 /** Bounds memory and the log when names are made from request data. */
 const MAX_WARNINGS = 1000;
@@ -17,7 +17,7 @@ export function emitMetrics(
   metrics: MetricsStore | readonly Metric[] | null | undefined,
   write: (lines: string) => void = writeStdout,
 ): void {
-  const lines = metrics instanceof MetricsStore ? takeLines(metrics) : linesOf(metrics ?? []);
+  const lines = metrics && 'take' in metrics ? takeLines(metrics) : linesOf(metrics ?? []);
   if (lines) write(lines);
 }
 

@@ -1,5 +1,5 @@
-import { lstatSync, realpathSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { realpathSync, statSync } from 'node:fs';
+import { dirname, sep } from 'node:path';
 import type { InferenceSession } from 'onnxruntime-node';
 import { readSettings, type Provider } from '../archive/settings.js';
 import type { Context } from '../handler/context.js';
@@ -8,6 +8,8 @@ import { cpuQuota } from './cpu-quota.js';
 import { onnxRuntime } from './runtime.js';
 import { planThreads } from './threads.js';
 
+/** Where the frontend unpacks an archive. A model directory is a link one level further down. */
+const UNPACKED_ARCHIVE = /\/models\/[\da-f]{32}$/;
 /** A smaller file is read sooner than it is edited. */
 const LEAST_MAPPED_FILE_BYTES = 2 ** 23;
 
@@ -66,13 +68,13 @@ export async function openSession(
   throw new Error(`Cannot open ${path}${demand}: ${messageOf(lastError)}`, { cause: lastError });
 }
 
-/**
- * A mapped file must not be written to. The frontend's unpacked copy of an archive never is, but a
- * model directory, which it reaches through a link, is its owner's to overwrite.
- */
+/** A mapped file must not be written to, and any folder but the frontend's own may be. */
 function isWorthMapping(path: string, { modelDir }: Context): boolean {
-  const isLinked = [modelDir, path].some((place) => lstatSync(place).isSymbolicLink());
-  return !isLinked && statSync(path).size >= LEAST_MAPPED_FILE_BYTES;
+  return (
+    UNPACKED_ARCHIVE.test(modelDir) &&
+    realpathSync(path).startsWith(realpathSync(modelDir) + sep) &&
+    statSync(path).size >= LEAST_MAPPED_FILE_BYTES
+  );
 }
 
 async function createMapped(

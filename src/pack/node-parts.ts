@@ -50,10 +50,10 @@ export function provenance(archiverVersion: string): {
   createdOn: string;
   archiverVersion: string;
 } {
-  const [date = '', time = ''] = new Date(
-    Number(process.env.SOURCE_DATE_EPOCH ?? FIXED_EPOCH) * 1000,
-  )
-    .toISOString()
-    .split(/[T.]/);
+  const { SOURCE_DATE_EPOCH: given } = process.env;
+  const moment = new Date(Number(given ?? FIXED_EPOCH) * 1000);
+  if (Number.isNaN(moment.getTime()))
+    throw new Error(`SOURCE_DATE_EPOCH must be a number of seconds since 1970, not "${given}"`);
+  const [date = '', time = ''] = moment.toISOString().split(/[T.]/);
   return { createdOn: `${date.split('-').reverse().join('/')} ${time}`, archiverVersion };
 }

@@ -1,7 +1,7 @@
 // From anything that went wrong to the code and message that a client sees.
 
 import type { ErrorDetail } from '../archive/settings.js';
-import { HookFailure, messageOf, PredictionException } from '../handler/errors.js';
+import { messageOf, PredictionException } from '../handler/errors.js';
 
 export interface Failure {
   code: number;
@@ -21,7 +21,8 @@ const OUT_OF_MEMORY =
 
 /** Also logs it: the client may be told less than the operator needs. */
 export function failureOf(thrown: unknown, detail: ErrorDetail): Failure {
-  if (thrown instanceof HookFailure) return failureOf(thrown.cause, detail);
+  if (thrown instanceof PredictionException && thrown.name === 'HookFailure')
+    return failureOf(thrown.cause, detail);
   if (thrown instanceof PredictionException) {
     const { errorCode: code } = thrown;
     const message = shorten(messageOf(thrown));

@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { encodeReply, encodeReplyInPieces } from '../../protocol/encode.js';
+import { encodeReply } from '../../protocol/encode.js';
 import { Inbox } from '../../protocol/inbox.js';
 import { ProtocolError, type LoadMessage, type Message } from '../../protocol/messages.js';
 import { writeStdout } from '../metrics/stdout.js';
@@ -64,14 +64,8 @@ export class Connection {
   }
 
   private send(frame: Frame): Promise<void> {
-    // In async mode another call could refill a handler's buffer while it is still being written.
-    const pieces =
-      this.service?.mode === 'async' ? [encodeReply(frame)] : encodeReplyInPieces(frame);
-    const last = pieces.pop() as Uint8Array;
-    return new Promise((resolve) => {
-      for (const piece of pieces) this.socket.write(piece);
-      this.socket.write(last, () => resolve());
-    });
+    // The frame is a copy, since a handler may refill its buffer while this is still being written.
+    return new Promise((resolve) => this.socket.write(encodeReply(frame), () => resolve()));
   }
 
   private async load(message: LoadMessage): Promise<void> {

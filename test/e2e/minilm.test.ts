@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { extractModel } from '../../src/archive/extract.js';
@@ -92,6 +93,11 @@ describe('on stock TorchServe, beside a Python model', () => {
     expect(
       (await fetch(`${server.inference}/predictions/probe`, { method: 'POST', body: 'x' })).status,
     ).toBe(200);
+  });
+
+  test.runIf(process.platform === 'linux')("the archive's weights are mapped", async () => {
+    const [{ pid }] = await server.workersOf('minilm');
+    expect(readFileSync(`/proc/${pid}/maps`, 'utf8')).toContain('model.onnx');
   });
 
   test('PredictionTime shows on the Prometheus port', async () => {

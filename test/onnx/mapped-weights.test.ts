@@ -1,10 +1,9 @@
-import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { InferenceSession, Tensor } from 'onnxruntime-node';
 import { expect, test, vi } from 'vitest';
 import { Context } from '../../src/handler/context.js';
 import { openDecoder } from '../../src/onnx/open-model.js';
-import { startDev } from '../support/command.js';
 import { fixture, folderWith, modelDir } from '../support/files.js';
 import { largestDifference } from '../support/numbers.js';
 import { serve, startWorker } from '../support/worker.js';
@@ -49,37 +48,19 @@ function largeModel(config = undefined) {
 const isMapped = (pid) => readFileSync(`/proc/${pid}/maps`, 'utf8').includes('model.onnx');
 const onLinux = test.runIf(process.platform === 'linux');
 
-onLinux(
-  'an unpacked archive is mapped, and a folder that its owner may overwrite is not',
-  async () => {
-    const linked = (dir) => {
-      const link = join(folderWith(), 'link');
-      symlinkSync(dir, link);
-      return link;
-    };
-    const dirs = [
-      largeModel(),
-      linked(largeModel()),
-      largeModel({ node: { mapWeights: false } }),
-      linked(largeModel({ node: { mapWeights: true } })),
-    ];
-    const workers = await Promise.all(dirs.map((dir) => serve(dir)));
-    expect(workers.map((worker) => isMapped(worker.process.pid))).toEqual([
-      true,
-      false,
-      false,
-      true,
-    ]);
-  },
-);
-
-onLinux.each([
-  [[], true],
-  [['--watch'], false],
-])('under dev %j, mapped is %s', async (flags, mapped) => {
-  const server = await startDev([`m=${largeModel()}`, ...flags]);
-  const [{ workers }] = await (await fetch(`${server.url}/models/m`)).json();
-  expect(isMapped(workers[0].pid)).toBe(mapped);
+onLinux('only what the frontend unpacked is mapped unasked', async () => {
+  const unpacked = (dir) => {
+    const place = `models/${'0f'.repeat(16)}`;
+    return join(folderWith({ [place]: { copy: dir } }), place);
+  };
+  const dirs = [
+    unpacked(largeModel()),
+    largeModel(),
+    unpacked(largeModel({ node: { mapWeights: false } })),
+    largeModel({ node: { mapWeights: true } }),
+  ];
+  const workers = await Promise.all(dirs.map((dir) => serve(dir)));
+  expect(workers.map((worker) => isMapped(worker.process.pid))).toEqual([true, false, false, true]);
 });
 
 test('a file that is cut short gets the same error as when it is read whole', async () => {

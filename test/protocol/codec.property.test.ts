@@ -7,7 +7,6 @@ import {
   ProtocolError,
   ReplyDecoder,
 } from '../../protocol/index.js';
-import { encodeReplyInPieces } from '../../protocol/encode.js';
 import { Inbox } from '../../protocol/inbox.js';
 import { predictFrame, replyFrame } from '../support/frames.js';
 import { checkProperty } from '../support/property.js';
@@ -74,7 +73,7 @@ test('a damaged frame is decoded, awaited or refused, and never throws anything 
     }),
   ));
 
-// Sizes on both sides of the inbox's blocks, and of what counts as a large body.
+// Sizes on both sides of the inbox's blocks.
 const bodies = fc.array(
   fc
     .tuple(fc.oneof(fc.nat(100), fc.nat(400_000)), fc.nat(250))
@@ -114,7 +113,7 @@ test('bodies read into the inbox, in any portions, arrive whole and are never ov
     ),
   ));
 
-test('a large body stays where it was read to', () => {
+test('a large body stays where it was read to, and later ones go elsewhere', () => {
   const frame = predictFrame(requestsWith([Buffer.alloc(2 ** 22, 7)]));
   const inbox = new Inbox();
   let at = frame.copy(inbox.room(), 0, 0, 1000);
@@ -127,14 +126,5 @@ test('a large body stays where it was read to', () => {
     at += count;
   }
   expect(messages[0].requests[0].parameters[0].value.buffer === buffer).toBe(true);
+  expect(inbox.room().buffer === buffer).toBe(false);
 });
-
-test("a reply's pieces are its frame, and its large bodies themselves", () =>
-  checkProperty(
-    fc.property(response, bodies, (head, values) => {
-      const sent = { code: 200, message: '', responses: values.map((body) => ({ ...head, body })) };
-      const pieces = encodeReplyInPieces(sent);
-      expect(Buffer.concat(pieces).equals(replyFrame(sent))).toBe(true);
-      expect(values.every((body) => body.length < 65_536 || pieces.includes(body))).toBe(true);
-    }),
-  ));

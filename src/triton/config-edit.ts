@@ -58,7 +58,7 @@ function splicesOf(
     }
 
     const values = own.flatMap((field) => field.values);
-    const [olds, wanteds] = [old[name], wanted[name] ?? []].map((value) => [value].flat()) as [
+    const [olds, wanteds] = [old[name], wanted[name]].map((value) => [value ?? []].flat()) as [
       Message[],
       Message[],
     ];

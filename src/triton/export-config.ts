@@ -3,7 +3,12 @@
 import { Contents } from '../archive/contents.js';
 import { editConfig } from './config-edit.js';
 import { CONFIG_FILE, parseConfig } from './config-read.js';
-import { backendOf, type TritonConfig, type VersionPolicy } from './config-schema.js';
+import {
+  backendOf,
+  type TensorConfig,
+  type TritonConfig,
+  type VersionPolicy,
+} from './config-schema.js';
 import { formatConfig } from './config-write.js';
 import { completeConfig, misfits, tensorConfigs } from './onnx-config.js';
 import { existingConfig } from './publish.js';
@@ -47,11 +52,17 @@ export function exportConfig(
   if (old.sequence_batching && (size > 0 !== batches(old) || wishes.maxQueueDelayUs !== undefined))
     throw new Error(`The config of ${modelDir} batches sequences, so change its batching there`);
   const changes: TritonConfig = {};
-  if (!existing || size !== (old.max_batch_size ?? 0)) changes.max_batch_size = size;
+  if (
+    !existing ||
+    (wishes.maxBatchSize !== undefined && size !== (existing.config.max_batch_size ?? 0)) ||
+    size !== (old.max_batch_size ?? 0)
+  )
+    changes.max_batch_size = size;
   if (!existing || size > 0 !== batches(old)) {
-    Object.assign(changes, tensorConfigs(signature, size > 0));
-    for (const output of changes.output ?? [])
-      output.label_filename = old.output?.find(({ name }) => name === output.name)?.label_filename;
+    Object.assign(
+      changes,
+      existing ? rebatched(modelDir, old, signature, size > 0) : tensorConfigs(signature, size > 0),
+    );
     changes.dynamic_batching = size > 0 ? {} : undefined;
   }
   if (wishes.maxQueueDelayUs !== undefined) {
@@ -83,6 +94,11 @@ export function exportConfig(
     files.add(file, { text: `${labels.join('\n')}\n` });
     return { ...output, label_filename: file };
   });
+  for (const name of wishes.labels.keys())
+    if (!outputs.some((output) => output.name === name))
+      console.error(
+        `warning: the config of ${modelDir} does not list the output ${name}, so its labels are left out`,
+      );
   // Listing the outputs alone could turn auto-completion off, so the batch size is stated with them.
   if (wishes.labels.size > 0)
     Object.assign(changes, { output: outputs }, size > 0 && { max_batch_size: size });
@@ -90,6 +106,35 @@ export function exportConfig(
   const text = existing ? editConfig(existing, changes) : formatConfig({ ...base, ...changes });
   if (text !== existing?.text) files.add(CONFIG_FILE, { text });
   return { config: completeConfig(parseConfig(text).config, signature), files };
+}
+
+/** The tensors that a config lists, with batching turned on or off. */
+function rebatched(
+  modelDir: string,
+  old: TritonConfig,
+  signature: Signature,
+  batched: boolean,
+): TritonConfig {
+  const [before, after] = [tensorConfigs(signature, !batched), tensorConfigs(signature, batched)];
+  const tensorsOn = (side: 'input' | 'output'): TensorConfig[] | undefined =>
+    old[side]?.map((tensor) => {
+      const [was, now] = [before, after].map((all) =>
+        all[side].find(({ name }) => name === tensor.name),
+      );
+      if (!now || tensor.allow_ragged_batch || (tensor.reshape && !was?.reshape))
+        throw new Error(
+          `The config of ${modelDir} gives ${tensor.name} a shape of its own, so change its batching there`,
+        );
+      // The config's own dims stay where they are narrower than the model's.
+      const { dims = [] } = tensor;
+      const own = batched ? dims.slice(1) : [-1, ...dims];
+      return {
+        ...tensor,
+        dims: was?.reshape || now.reshape ? now.dims : own,
+        reshape: now.reshape,
+      };
+    });
+  return { input: tensorsOn('input'), output: tensorsOn('output') };
 }
 
 function batchSize(

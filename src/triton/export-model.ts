@@ -1,11 +1,11 @@
 // `triton export`: a MODEL becomes the next version of a model in a repository.
 
 import { existsSync } from 'node:fs';
-import { basename, join, posix } from 'node:path';
+import { basename, join, posix, resolve } from 'node:path';
 import { findHandlerFile } from '../archive/handler-name.js';
 import { ENCODER_FILE, isOnnxFile } from '../archive/model-file.js';
 import { locateModel } from '../models/locate.js';
-import { planModel } from '../models/plan.js';
+import { planModel, usableName } from '../models/plan.js';
 import type { TritonConfig, VersionPolicy } from './config-schema.js';
 import { exportConfig } from './export-config.js';
 import { chooseLabels } from './label-files.js';
@@ -167,11 +167,18 @@ async function findOnnx(
       "Triton runs the ONNX model alone, so its clients do the handler's work, and send tensors",
     );
   return {
-    name: manifest.model.modelName,
+    name: modelName ?? tritonNameOf(model) ?? manifest.model.modelName,
     onnxPath,
     dir: source.dir,
     ownVersion: Number(source.version) || 1,
   };
+}
+
+/** `<name>/<version>/model.onnx` would otherwise be named after its version. */
+function tritonNameOf(model: string): string | undefined {
+  const modelDir = resolve(model, '../..');
+  const isInVersion = basename(model) === ONNX_FILE && /^\d+$/.test(basename(resolve(model, '..')));
+  return isInVersion ? usableName(basename(modelDir)) : undefined;
 }
 
 function checkSignature(signature: Signature): void {

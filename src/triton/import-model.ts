@@ -1,6 +1,6 @@
 // `triton import`: one version of a Triton ONNX model becomes a model directory for base_handler.
 
-import { existsSync, mkdirSync, readdirSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { dump } from 'js-yaml';
 import { Contents } from '../archive/contents.js';
@@ -16,6 +16,7 @@ import { readLabelLines } from './label-files.js';
 import { completeConfig, misfits } from './onnx-config.js';
 import { addOnnxFiles } from './onnx-files.js';
 import {
+  backendOfFiles,
   isFolder,
   isModelFolder,
   modelsIn,
@@ -37,7 +38,7 @@ const MODEL_CONFIG_FILE = 'model-config.yaml';
 /** The folder appears only once it is whole. Returns a report. */
 export async function importModel(modelDir: string, options: TritonImportOptions): Promise<string> {
   checkIsModel(modelDir);
-  const target = resolve(options.out);
+  const target = existsSync(options.out) ? realpathSync(options.out) : resolve(options.out);
   if (existsSync(target) && (!isFolder(target) || readdirSync(target).length > 0))
     throw new Error(`${options.out} is not an empty folder. Choose another --out.`);
   const { config: stated = {}, fields = [] } = readConfig(modelDir) ?? {};
@@ -113,7 +114,7 @@ function checkIsModel(dir: string): void {
 }
 
 function checkIsOnnx(modelDir: string, config: TritonConfig): void {
-  const backend = backendOf(config) ?? 'onnxruntime';
+  const backend = backendOf(config) ?? backendOfFiles(modelDir) ?? 'onnxruntime';
   if (backend === 'onnxruntime') return;
   const steps = new Set(config.ensemble_scheduling?.step?.map((step) => step.model_name));
   throw new Error(

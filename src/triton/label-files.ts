@@ -29,7 +29,8 @@ export function chooseLabels(
     const labels = linesOf(ownLabels(modelDir), modelDir);
     const fitting = outputs.filter((output) => classesOf(output) === labels.length);
     if (fitting[0] && fitting.length === 1) chosen.set(fitting[0].name, labels);
-    else if (labels.length > 0)
+    // A language model's config may hold one stand-in label.
+    else if (labels.length > 1)
       console.error(
         `warning: the model's ${labels.length} labels are left out, since ${fitting.length} outputs have that many values a row. Name one with --labels OUTPUT=FILE.`,
       );

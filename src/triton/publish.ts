@@ -14,7 +14,7 @@ import type { Contents } from '../archive/contents.js';
 import { scratchFolder } from '../archive/scratch.js';
 import { CONFIG_FILE, readConfig, type ConfigFile } from './config-read.js';
 import { backendOf } from './config-schema.js';
-import { isFolder, versionsOf } from './repository.js';
+import { backendOfFiles, isFolder, versionsOf } from './repository.js';
 
 export interface Publication {
   name: string;
@@ -30,7 +30,7 @@ export function existingConfig(
 ): ConfigFile | undefined {
   if (force) return undefined;
   const existing = readConfig(modelDir);
-  const theirs = existing && backendOf(existing.config);
+  const theirs = backendOf(existing?.config ?? {}) ?? backendOfFiles(modelDir);
   if (!theirs || theirs === backend) return existing;
   throw new Error(
     `${modelDir} already holds a model for the ${theirs} backend, not ${backend}. Choose another name, or replace its config with --force.`,

@@ -1,6 +1,6 @@
 // Finding things in a model repository: <repository>/<model>/<version>/<file>.
 
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isFile } from '../archive/handler-name.js';
 import { CONFIG_FILE } from './config-read.js';
@@ -39,6 +39,23 @@ export function servedVersions(
   if (policy?.specific)
     return versions.filter((version) => policy.specific?.versions?.includes(version));
   return versions.slice(-(policy?.latest?.num_versions || 1));
+}
+
+const FILE_BACKENDS = Object.entries({
+  'model.savedmodel': 'tensorflow',
+  'model.graphdef': 'tensorflow',
+  'model.plan': 'tensorrt',
+  [ONNX_FILE]: 'onnxruntime',
+  'model.xml': 'openvino',
+  'model.pt': 'pytorch',
+  'model.py': 'python',
+});
+
+/** Where no config names a backend, Triton goes by the file in the first version's folder. */
+export function backendOfFiles(modelDir: string): string | undefined {
+  const [first] = versionsOf(modelDir);
+  if (first === undefined) return undefined;
+  return FILE_BACKENDS.find(([file]) => existsSync(join(modelDir, String(first), file)))?.[1];
 }
 
 export function isModelFolder(dir: string): boolean {

@@ -135,7 +135,19 @@ test("a bundle's latest version is exported under its own number, with the clien
   expect(filesIn(repo)).toEqual(['mood/7/model.onnx', 'mood/config.pbtxt', 'mood/labels.txt']);
 });
 
+test('a file in another repository is named after its model, not its version', async () => {
+  const source = folderWith({ 'net/3/model.onnx': { copy: join(AFFINE, 'model.onnx') } });
+  expect(readdirSync((await exported(join(source, 'net/3/model.onnx'))).repo)).toEqual(['net']);
+});
+
 describe('labels', () => {
+  test('a lone label that fits no output draws no warning', async () => {
+    const files = { 'config.json': '{"id2label": {"0": "LABEL_0"}}' };
+    expect(
+      (await exported(modelDir({ from: 'affine', handler: 'base_handler', files }))).stderr,
+    ).toBe('');
+  });
+
   test("the model's own go to the output that has as many classes", async () => {
     const files = {
       'index_to_name.json': '{"1": ["n2", "dog"], "0": ["n1", "cat"]}',
@@ -228,6 +240,35 @@ describe('a repository that has the model already', () => {
     await ran('export', AFFINE, '--out', repo, '--max-batch-size', '0');
     const { max_batch_size, dynamic_batching, input } = configOf(repo, 'affine');
     expect([max_batch_size, dynamic_batching, input[0].dims]).toEqual([0, undefined, [-1, 2]]);
+  });
+
+  test('keeps its choice of outputs when batching is turned off, and a reshape is not lost', async () => {
+    const heads = (dims) =>
+      folderWith({
+        'two-heads/config.pbtxt': `max_batch_size: 8 input { name: "y" data_type: TYPE_FP32 ${dims} }
+          output { name: "scores" data_type: TYPE_FP32 dims: 3 }`,
+      });
+    const off = ['export', onnx('two-heads'), '--max-batch-size', '0', '--out'];
+    const repo = heads('dims: 2');
+    const { stderr } = await ran(...off, repo, '--labels', fileWith('l.txt', 'up\ndown'));
+    expect(configOf(repo, 'two-heads').output).toEqual([tensor('scores', 'FP32', [-1, 3])]);
+    expect(stderr).toContain('does not list the output signs');
+    const reshaped = await triton(...off, heads('dims: [1, 2] reshape { shape: 2 }'));
+    expect(reshaped.stderr).toContain('gives y a shape of its own');
+  });
+
+  test('has an empty list filled, and a batch size stated that was left to Triton', async () => {
+    const repo = tuned('instance_group [ ]');
+    await ran('export', AFFINE, '--out', repo, '--instance-count', '2', '--max-batch-size', '4');
+    expect(configOf(repo, 'affine')).toEqual({ max_batch_size: 4, instance_group: [{ count: 2 }] });
+  });
+
+  test("refuses another backend's model that has no config", async () => {
+    const repo = folderWith({ 'affine/1/model.plan': '' });
+    expect((await triton('export', AFFINE, '--out', repo)).stderr).toContain(
+      'for the tensorrt backend',
+    );
+    expect(filesIn(repo)).toEqual(['affine/1/model.plan']);
   });
 
   test('never has a version overwritten, even by force', async () => {

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readYamlMapping } from '../../src/bodies/yaml.js';
@@ -177,6 +177,7 @@ test.each([
     () => affine('platform: "ensemble" ensemble_scheduling { step { model_name: "a" } }'),
   ],
   ['name one of its models: m', () => folderWith({ 'm/1/model.onnx': '' })],
+  ['is for the tensorrt backend', () => folderWith({ '1/model.plan': '' })],
   ['has no version folder', () => folderWith({ 'config.pbtxt': '' })],
   ['2/model.onnx', () => affine('', { '2/model.pt': '' })],
   ['no version that its policy names', () => affine('version_policy { specific { versions: 4 } }')],
@@ -195,4 +196,11 @@ test('a folder that holds something is not written to', async () => {
     'not an empty folder',
   );
   expect(textOf(out, 'model.onnx')).toBe('mine');
+});
+
+test('an empty folder may be named through a link', async () => {
+  const [real, link] = [folderWith(), join(folderWith(), 'link')];
+  symlinkSync(real, link);
+  await ran('import', affine(''), '--out', link);
+  expect(filesIn(real)).toContain('model.onnx');
 });

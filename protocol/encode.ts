@@ -37,6 +37,14 @@ export function encodeMessage(message: Message): Buffer {
 
 /** Encodes what a worker sends. A string body is written as UTF-8. */
 export function encodeReply(reply: Reply<Uint8Array | string>): Buffer {
+  return encodeReplyInto(reply, fresh);
+}
+
+/** @param memoryOf Gives exactly as many bytes as it is asked for. */
+export function encodeReplyInto(
+  reply: Reply<Uint8Array | string>,
+  memoryOf: (size: number) => Buffer,
+): Buffer {
   const parts: Part[] = [reply.code, reply.message];
   for (const { id, contentType, status, phrase, headers, body } of reply.responses) {
     parts.push(id, contentType, status, phrase, headers.length);
@@ -44,14 +52,18 @@ export function encodeReply(reply: Reply<Uint8Array | string>): Buffer {
     parts.push(body);
   }
   parts.push(END_OF_LIST);
-  return write(parts);
+  return write(parts, 0, memoryOf);
 }
 
-function write(parts: Part[], start = 0): Buffer {
+function fresh(size: number): Buffer {
+  return Buffer.allocUnsafe(size);
+}
+
+function write(parts: Part[], start = 0, memoryOf = fresh): Buffer {
   let size = start;
   for (const part of parts) size += typeof part === 'number' ? 4 : 4 + Buffer.byteLength(part);
 
-  const frame = Buffer.allocUnsafe(size);
+  const frame = memoryOf(size);
   let at = start;
   for (const part of parts) {
     if (typeof part === 'number') {

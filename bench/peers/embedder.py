@@ -14,7 +14,6 @@ class Embedder:
         self.tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = int(os.environ["OMP_NUM_THREADS"])
-        if os.environ.get('SP'): options.add_session_config_entry('session.intra_op.spin_duration_us', os.environ['SP'])
         self.session = onnxruntime.InferenceSession(os.path.join(folder, "model.onnx"), options)
 
     def tokenize(self, texts):

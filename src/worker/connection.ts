@@ -1,5 +1,5 @@
 import type { Socket } from 'node:net';
-import { encodeReply } from '../../protocol/encode.js';
+import { encodeReplyInto } from '../../protocol/encode.js';
 import { Inbox } from '../../protocol/inbox.js';
 import { ProtocolError, type LoadMessage, type Message } from '../../protocol/messages.js';
 import { writeStdout } from '../metrics/stdout.js';
@@ -9,6 +9,8 @@ import type { Frame } from '../service/reply-rules.js';
 import type { Service } from '../service/service.js';
 import type { Output } from '../service/turn.js';
 import { withOwnMemory } from './listen.js';
+
+const MAX_KEPT_BYTES = 2 ** 23;
 
 /** The worker's conversation with the frontend. */
 export class Connection {
@@ -21,6 +23,7 @@ export class Connection {
     send: (frame) => this.send(frame),
     writeMetrics: writeStdout,
   };
+  private replyMemory = Buffer.alloc(0);
   private previous: Promise<void> = Promise.resolve();
 
   /** @param end Called with the exit code when the conversation is over. */
@@ -65,8 +68,16 @@ export class Connection {
 
   private send(frame: Frame): Promise<void> {
     // The frame is a copy, since a handler may refill its buffer while this is still being written.
-    return new Promise((resolve) => this.socket.write(encodeReply(frame), () => resolve()));
+    const bytes = encodeReplyInto(frame, this.memoryForReply);
+    return new Promise((resolve) => this.socket.write(bytes, () => resolve()));
   }
+
+  /** New memory costs more than the copy does, so the last reply's is used again once that has left. */
+  private readonly memoryForReply = (size: number): Buffer => {
+    if (size > MAX_KEPT_BYTES || this.socket.writableLength > 0) return Buffer.allocUnsafe(size);
+    if (size > this.replyMemory.length) this.replyMemory = Buffer.allocUnsafeSlow(2 * size);
+    return this.replyMemory.subarray(0, size);
+  };
 
   private async load(message: LoadMessage): Promise<void> {
     this.modelName = message.modelName;

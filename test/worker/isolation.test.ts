@@ -54,3 +54,14 @@ test("the worker's frames in a stack name its file", async () => {
   await worker.predict(rest('go'));
   await expect.poll(() => worker.log()).toMatch(/Error: oops[^]*dist\/worker\.js:\d+/);
 });
+
+test('replies that wait for a slow reader do not overwrite each other', async () => {
+  const handler = `export const handle = (data) => data?.map(({ body }) => Buffer.alloc(1e6, body));`;
+  const worker = await serve(modelDir({ files: { 'handler.ts': handler } }), {
+    flags: ['--async'],
+  });
+  for (const letter of 'abcd') worker.send(rest(letter));
+  await expect.poll(() => worker.metrics().length).toBe(4);
+  for (const letter of 'abcd')
+    expect((await worker.next()).responses[0].body.equals(Buffer.alloc(1e6, letter))).toBe(true);
+});

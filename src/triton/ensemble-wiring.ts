@@ -99,6 +99,7 @@ function connectSteps(
             `Feed it with --connect TENSOR=${name}, or let the client send it with --input ${name}.`,
         );
       wire.isUsed = true;
+      if (!tensor.optional) wire.tensor = { ...wire.tensor, optional: undefined };
       feed.set(name, wire);
     }
     outputs.push((step.config.output ?? []).map(wireOf));

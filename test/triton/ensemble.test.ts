@@ -74,6 +74,15 @@ test('ONNX models with no config are read from their files', async () => {
   ]);
 });
 
+test('an input is optional only if it is for every step that reads it', async () => {
+  const repo = repoOf({
+    a: step(8, ['k INT32 1 optional:true', 'seed INT32 1 optional:true'], ['y FP32 2']),
+    b: step(8, ['y FP32 2', 'k INT32 1'], ['z FP32 1']),
+  });
+  await ran('ensemble', repo, '--name', 'e', 'a', 'b');
+  expect(configOf(repo, 'e').input.map(({ optional }) => optional)).toEqual([undefined, true]);
+});
+
 test('an input comes from any earlier step, under another name, or from the client', async () => {
   const repo = repoOf({
     a: FIRST,

@@ -4,7 +4,7 @@
 
   It keeps TorchServe's five files and their formats. What differs is the cost of a request: the
   frontend's own chatter about each job and batch is dropped, metrics go to their own files alone,
-  and the five metric lines of every request are written by another thread, many at a time.
+  and the access and metric lines of every request are written by another thread, many at a time.
 -->
 <Configuration>
   <Properties>
@@ -47,9 +47,10 @@
   <Loggers>
     <Root level="info"><AppenderRef ref="console"/><AppenderRef ref="ts_log"/></Root>
     <Logger name="MODEL_LOG" level="all"><AppenderRef ref="model_log"/></Logger>
-    <Logger name="ACCESS_LOG" level="info" additivity="false"><AppenderRef ref="access_log"/><AppenderRef ref="console"/></Logger>
     <Logger name="MODEL_METRICS" level="all" additivity="false"><AppenderRef ref="model_metrics"/></Logger>
-    <!-- Only one file can be buffered: Log4j flushes just the one that a run of async lines ends in. -->
+    <!-- Log4j flushes only the file that a run of async lines ends in, so no other may be buffered.
+         An access line is always followed by a metric. -->
+    <AsyncLogger name="ACCESS_LOG" level="info" additivity="false"><AppenderRef ref="access_log"/><AppenderRef ref="console"/></AsyncLogger>
     <AsyncLogger name="TS_METRICS" level="all" additivity="false"><AppenderRef ref="ts_metrics"/></AsyncLogger>
 
     <Logger name="io.netty" level="error"/>

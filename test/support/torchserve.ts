@@ -64,6 +64,19 @@ export async function frontendFolder(properties = {}, files = {}) {
   };
 }
 
+/** Waits until a model has all its workers, and each is ready. Just after start-up it has none. */
+export async function workersReady(management, name, timeout = 120_000) {
+  const deadline = Date.now() + timeout;
+  for (;;) {
+    const [{ minWorkers, workers }] = await (await fetch(`${management}/models/${name}`)).json();
+    const ready = workers.filter(({ status }) => status === 'READY').length;
+    const wanted = Math.max(1, minWorkers, workers.length);
+    if (ready === wanted) return;
+    if (Date.now() > deadline) throw new Error(`${name} has ${ready} of ${wanted} workers ready`);
+    await sleep(100);
+  }
+}
+
 const stoppers = [];
 afterAll(() => Promise.all(stoppers.map((stop) => stop())));
 
@@ -114,8 +127,6 @@ export async function startStock(
   const names = (await (await fetch(`${frontend.management}/models`)).json()).models.map(
     ({ modelName }) => modelName,
   );
-  const isReady = async (name) =>
-    (await frontend.workersOf(name)).every(({ status }) => status === 'READY');
-  for (const name of waitsForWorkers ? names : []) while (!(await isReady(name))) await sleep(100);
+  for (const name of waitsForWorkers ? names : []) await workersReady(frontend.management, name);
   return { ...frontend, stop };
 }

@@ -1,27 +1,29 @@
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { Script } from 'node:vm';
 import { expect, test } from 'vitest';
-import { outputOf } from '../support/command.js';
+import { run } from '../support/command.js';
 import { CLI, folderWith } from '../support/files.js';
 
 const DIST = dirname(CLI);
 const [CACHE] = readdirSync(DIST).filter((name) => name.endsWith('.cache'));
 
-test('this Node accepts the bytecode that the build wrote', () => {
-  const cachedData = readFileSync(join(DIST, CACHE));
-  const script = new Script(readFileSync(join(DIST, 'worker.js'), 'utf8'), { cachedData });
-  expect(script.cachedDataRejected).toBe(false);
+/** What the worker says to wrong usage, in a copy of the build whose source no longer matches its bytecode. */
+async function complaintAfter(change) {
+  const dir = folderWith({ 'package.json': '{"type": "module"}', dist: { copy: DIST } });
+  const source = join(dir, 'dist/worker.js');
+  // V8 checks only the source's length, so the words show which of the two ran.
+  writeFileSync(source, readFileSync(source, 'utf8').replace('unix or tcp"', 'UNIX OR TCP"'));
+  change(join(dir, 'dist', CACHE));
+  return (await run(process.execPath, [join(dir, 'dist/torchserve-node.js'), 'worker'])).stderr;
+}
+
+test('the worker runs from the bytecode that the build wrote', async () => {
+  expect(await complaintAfter(() => undefined)).toContain('--sock-type must be unix or tcp');
 });
 
 test.each([
   ['missing', rmSync],
   ['refused', (path) => writeFileSync(path, Buffer.alloc(4096))],
-])('the worker runs when its bytecode is %s', async (_, spoil) => {
-  const dir = folderWith({ 'package.json': '{"type": "module"}' });
-  cpSync(DIST, join(dir, 'dist'), { recursive: true });
-  spoil(join(dir, 'dist', CACHE));
-  await expect(
-    outputOf(process.execPath, [join(dir, 'dist/torchserve-node.js'), 'worker']),
-  ).rejects.toThrow('--sock-type must be unix or tcp');
+])('the worker runs from its source when its bytecode is %s', async (_, spoil) => {
+  expect(await complaintAfter(spoil)).toContain('--sock-type must be UNIX OR TCP');
 });

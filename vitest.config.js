@@ -7,8 +7,8 @@ export default defineConfig({
   resolve: {
     // The built-in handlers import the package by its name.
     alias: [
-      { find: /^torchserve-node$/, replacement: source('src/index.ts') },
-      { find: /^torchserve-node\/(\w+)$/, replacement: source('src/$1/index.ts') },
+      { find: /^torchserve-node$/, replacement: source('src/public/index.ts') },
+      { find: /^torchserve-node\/(\w+)$/, replacement: source('src/public/$1.ts') },
     ],
   },
   test: {

@@ -1,6 +1,6 @@
 // distilgpt2, and what it is asked.
 
-import type { ModelConfig } from '../src/archive/model-config.js';
+import type { ModelConfig } from '../src/formats/model-dir/model-config.js';
 import { exported, packNode, packPython, type Model } from './models.js';
 import { corpus, outputOf, python, SEED } from './setup.js';
 import { randomFrom, sentencesOf } from './texts.js';

@@ -3,11 +3,11 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import type { ModelConfig } from '../src/archive/model-config.js';
-import { scratchFolder } from '../src/archive/scratch.js';
+import type { ModelConfig } from '../src/formats/model-dir/model-config.js';
+import { scratchFolder } from '../src/tools/models/archive/scratch.js';
 import { CLI, outputOf, PEERS, pythonTool, threads } from './setup.js';
 
-const EXPORTER = 'src/export/python';
+const EXPORTER = 'src/tools/export/python';
 
 /** Both kinds of archive lie here, unpacked, as the frontend would leave them. */
 export const store = scratchFolder();

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
-import { scratchFolder } from '../src/archive/scratch.js';
+import { scratchFolder } from '../src/tools/models/archive/scratch.js';
 import { CLOSE_ROUNDS, median, ratioOf, type Findings, type Row } from './race.js';
 import { outputOf, python, rounds, threads } from './setup.js';
 

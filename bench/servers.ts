@@ -4,7 +4,7 @@ import { openSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer, type AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { scratchFolder } from '../src/archive/scratch.js';
+import { scratchFolder } from '../src/tools/models/archive/scratch.js';
 import { store, type Model } from './models.js';
 import { CLI, PEERS, python, pythonTool } from './setup.js';
 

@@ -3,8 +3,8 @@
 import { execFileSync } from 'node:child_process';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { cpuQuota } from '../src/onnx/cpu-quota.js';
-import { findPythonInstall, type PythonInstall } from '../src/torchserve/python.js';
+import { cpuQuota } from '../src/inference/onnx/cpu-quota.js';
+import { findPythonInstall, type PythonInstall } from '../src/tools/start/python.js';
 import { readCorpus } from './texts.js';
 
 export const { values: flags, positionals: chosenSuites } = parseArgs({

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { encodeMessage, ReplyDecoder, type Message, type Reply } from '../protocol/index.js';
-import { readManifest } from '../src/archive/manifest.js';
-import { loadMessage, restRequest, streamsOn } from '../src/client/batch.js';
-import { spawnWorker, type ListeningWorker } from '../src/client/spawn-worker.js';
+import { readManifest } from '../src/formats/model-dir/manifest.js';
+import { loadMessage, restRequest, streamsOn } from '../src/tools/worker-client/batch.js';
+import { spawnWorker, type ListeningWorker } from '../src/tools/worker-client/spawn-worker.js';
 import type { Model } from './models.js';
 import { outputOf, python } from './setup.js';
 

@@ -29,7 +29,7 @@ const wanted = `${home}\n${requirements}`;
 if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== wanted) {
   console.error(`Installing TorchServe and PyTorch in ${home}. This takes a few minutes, once.`);
   const { makePythonEnvironment } = await tsImport(
-    '../src/export/python-environment.ts',
+    '../src/tools/export/python-environment.ts',
     import.meta.url,
   );
   const lines = requirements.split('\n').map((line) => line.replace(/(^|\s)#.*/, '').trim());

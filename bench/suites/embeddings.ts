@@ -2,7 +2,7 @@
 
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { scratchFolder } from '../../src/archive/scratch.js';
+import { scratchFolder } from '../../src/tools/models/archive/scratch.js';
 import { checkEmbeddings, parsed } from '../agreement.js';
 import { sendAll, type Outcome } from '../clients.js';
 import { warmFrontend } from '../frontend-load.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { BenchOptions } from '../measure/bench.js';
+import type { BenchOptions } from '../tools/measure/bench.js';
 import { clientCommand, countFrom, headerValue } from './client-options.js';
 
 export function addBench(program: Command): void {
@@ -22,7 +22,7 @@ export function addBench(program: Command): void {
       '\nExample:\n  torchserve-node bench http://127.0.0.1:8080/predictions/digits sample.png -c 8 -n 1000',
     )
     .action(async (url: URL, files: string[], options: BenchOptions) => {
-      const { bench } = await import('../measure/bench.js');
+      const { bench } = await import('../tools/measure/bench.js');
       process.exitCode = (await bench(url, files, options)) ? 0 : 1;
     });
 }

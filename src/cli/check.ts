@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { CheckOptions } from '../probe/check.js';
+import type { CheckOptions } from '../tools/probe/check.js';
 import { envelopeOption, HANDLER_HELP, MODEL_HELP } from './model-options.js';
 import { workerCommand } from './own-commands.js';
 
@@ -14,8 +14,8 @@ export function addCheck(program: Command): void {
     .addHelpText('after', '\nExample:\n  torchserve-node check examples/digits')
     .action(async (model: string, options: CheckOptions & { handler?: string }) => {
       const [{ asPacked }, { checkModel }] = await Promise.all([
-        import('../pack/pack-model.js'),
-        import('../probe/check.js'),
+        import('../tools/pack/pack-model.js'),
+        import('../tools/probe/check.js'),
       ]);
       process.exitCode = (await checkModel(await asPacked(model, options.handler), {
         ...options,

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { FRONTEND_SIZE_LIMIT } from '../archive/settings.js';
-import type { DevOptions } from '../dev/server.js';
+import { FRONTEND_SIZE_LIMIT } from '../formats/model-dir/settings.js';
+import type { DevOptions } from '../tools/dev/server.js';
 import { envelopeOption, HANDLER_HELP, MODEL_HELP } from './model-options.js';
 import { workerCommand } from './own-commands.js';
 
@@ -37,7 +37,7 @@ export function addDev(program: Command): void {
     )
     .addHelpText('after', '\nExample:\n  torchserve-node dev embed=hf:Xenova/all-MiniLM-L6-v2')
     .action(async (models: string[], options: DevOptions) => {
-      const { startDevServer } = await import('../dev/server.js');
+      const { startDevServer } = await import('../tools/dev/server.js');
       const usage = await startDevServer(models, workerCommand, options);
       // Being stopped is how a server ends well.
       for (const signal of ['SIGINT', 'SIGTERM'] as const)

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { VersionOptions } from '../export/export-version.js';
-import type { InputShape } from '../export/run-python.js';
-import { TASK_HANDLERS, taskNamed } from '../export/tasks.js';
+import type { VersionOptions } from '../tools/export/export-version.js';
+import type { InputShape } from '../tools/export/run-python.js';
+import { TASK_HANDLERS, taskNamed } from '../tools/export/tasks.js';
 import { HANDLER_HELP } from './model-options.js';
 
 type Flags = Partial<VersionOptions> & { out: string };
@@ -82,15 +82,15 @@ export function addExport(program: Command): void {
       const { project, name, modelVersion, remote, zip, handler } = flags;
       if (project && name) {
         const [{ exportVersion }, { asPacked }] = await Promise.all([
-          import('../export/export-version.js'),
-          import('../pack/pack-model.js'),
+          import('../tools/export/export-version.js'),
+          import('../tools/pack/pack-model.js'),
         ]);
         console.log(await exportVersion(source, { ...flags, project, name }, asPacked));
         return;
       }
       if ([project, name, modelVersion, remote, zip, handler].some((flag) => flag !== undefined))
         command.error('error: these flags are for a bundle, which needs both --project and --name');
-      const { exportModel } = await import('../export/export-model.js');
+      const { exportModel } = await import('../tools/export/export-model.js');
       console.log(await exportModel(source, flags));
     });
 }

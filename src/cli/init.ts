@@ -8,7 +8,7 @@ export function addInit(program: Command): void {
     .argument('<dir>', 'a new folder, or one without these files')
     .addHelpText('after', '\nExample:\n  torchserve-node init my-model')
     .action(async (dir: string) => {
-      const { writeProject } = await import('../init/project.js');
+      const { writeProject } = await import('../tools/init/project.js');
       console.log(writeProject(dir, packageRoot));
     });
 }

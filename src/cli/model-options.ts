@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { ENVELOPE_NAMES } from '../service/envelopes/index.js';
+import { ENVELOPE_NAMES } from '../worker/envelopes/index.js';
 
 export const MODEL_HELP =
   'a folder, a versioned bundle, .mar, .tar.gz, .zip, .onnx, or hf:<org>/<name>';

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import type { PackOptions } from '../pack/pack-model.js';
+import type { PackOptions } from '../tools/pack/pack-model.js';
 import { MODEL_HELP } from './model-options.js';
 import { packageRoot } from './own-commands.js';
 
@@ -83,7 +83,7 @@ async function single(model: string | undefined, flags: Flags, command: Command)
       "--requirements-file is for Python packages. Install the handler's imports with npm, and they are bundled into the archive.",
     );
   }
-  const { packModel } = await import('../pack/pack-model.js');
+  const { packModel } = await import('../tools/pack/pack-model.js');
   return packModel(model, { ...flags, packageRoot });
 }
 
@@ -95,6 +95,6 @@ async function workflow(
   const { workflowName, specFile } = flags;
   if (model !== undefined || !workflowName || !specFile)
     command.error('error: --workflow takes --workflow-name and --spec-file, and no MODEL');
-  const { packWorkflow } = await import('../pack/pack-workflow.js');
+  const { packWorkflow } = await import('../tools/pack/pack-workflow.js');
   return packWorkflow({ ...flags, workflowName, specFile });
 }

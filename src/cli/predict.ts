@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { PredictOptions } from '../probe/predict.js';
+import type { PredictOptions } from '../tools/probe/predict.js';
 import { envelopeOption, HANDLER_HELP, MODEL_HELP } from './model-options.js';
 import { workerCommand } from './own-commands.js';
 
@@ -25,7 +25,7 @@ export function addPredict(program: Command): void {
       '\nExample:\n  torchserve-node predict examples/digits examples/digits/sample.png',
     )
     .action(async (model: string, files: string[], options: PredictOptions) => {
-      const { predictFiles } = await import('../probe/predict.js');
+      const { predictFiles } = await import('../tools/probe/predict.js');
       process.exitCode = (await predictFiles(model, files, { ...options, command: workerCommand }))
         ? 0
         : 1;

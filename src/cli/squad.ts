@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import type { SquadOptions } from '../measure/squad/evaluate.js';
+import type { SquadOptions } from '../tools/measure/squad/evaluate.js';
 import { clientCommand, countFrom } from './client-options.js';
 
 const EXAMPLES = `
@@ -39,7 +39,7 @@ export function addSquad(program: Command): void {
       const { predictFile, outputDir, question, context } = options;
       if (predictFile === undefined ? !question || !context : !outputDir)
         command.error('error: give --predict-file with --output-dir, or --question with --context');
-      const { evaluate } = await import('../measure/squad/evaluate.js');
+      const { evaluate } = await import('../tools/measure/squad/evaluate.js');
       process.exitCode = (await evaluate(url, options)) ? 0 : 1;
     });
 }

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import type { StartOptions } from '../torchserve/start.js';
+import type { StartOptions } from '../tools/start/start.js';
 import { frontendResources, helperCommand, workerCommand } from './own-commands.js';
 
 export function addStart(program: Command): void {
@@ -32,7 +32,7 @@ export function addStart(program: Command): void {
       '\nExample:\n  torchserve-node start --model-store . --models digits.mar --ncs',
     )
     .action(async (options: StartOptions) => {
-      const { runFrontend } = await import('../torchserve/start.js');
+      const { runFrontend } = await import('../tools/start/start.js');
       await runFrontend(options, { workerCommand, helperCommand, frontendResources }, (usage) =>
         console.log(usage.join('\n')),
       );

@@ -1,9 +1,9 @@
 import { Option, type Command } from 'commander';
-import type { EnsembleOptions } from '../triton/ensemble.js';
-import type { TritonExportOptions } from '../triton/export-model.js';
-import * as flags from '../triton/flags.js';
-import type { TritonImportOptions } from '../triton/import-model.js';
-import { INSTANCE_KINDS, VERSION_POLICIES } from '../triton/serving.js';
+import type { EnsembleOptions } from '../tools/triton/ensemble.js';
+import type { TritonExportOptions } from '../tools/triton/export/export-model.js';
+import * as flags from '../tools/triton/flags.js';
+import type { TritonImportOptions } from '../tools/triton/import/import-model.js';
+import { INSTANCE_KINDS, VERSION_POLICIES } from '../tools/triton/serving.js';
 import { MODEL_HELP } from './model-options.js';
 
 const FORCE_HELP = 'replace a config that is for another model; the old one is kept as .bak';
@@ -53,7 +53,7 @@ export function addTriton(program: Command): void {
         command.error('error: --gpus cannot be used with --instance-kind cpu');
       if (!options.tensorrt && (options.tensorrtDim || options.trtexec))
         command.error('error: --tensorrt-dim and --trtexec need --tensorrt');
-      const { exportModel } = await import('../triton/export-model.js');
+      const { exportModel } = await import('../tools/triton/export/export-model.js');
       console.log(await exportModel(model, options));
     });
 
@@ -65,7 +65,7 @@ export function addTriton(program: Command): void {
     .option('--force', FORCE_HELP)
     .addHelpText('after', example('config spec.yaml --out models'))
     .action(async (spec: string, options: { out: string; force?: boolean }) => {
-      const { writeSpec } = await import('../triton/spec-models.js');
+      const { writeSpec } = await import('../tools/triton/spec/models.js');
       console.log(writeSpec(spec, options));
     });
 
@@ -84,7 +84,7 @@ export function addTriton(program: Command): void {
     .option('--force', FORCE_HELP)
     .addHelpText('after', example('ensemble models --name movies movies_nvt movies_tf'))
     .action(async (repository: string, steps: string[], options: EnsembleOptions) => {
-      const { writeEnsemble } = await import('../triton/ensemble.js');
+      const { writeEnsemble } = await import('../tools/triton/ensemble.js');
       console.log(await writeEnsemble(repository, steps, options));
     });
 
@@ -101,7 +101,7 @@ export function addTriton(program: Command): void {
     )
     .addHelpText('after', example('import models/simple --out simple'))
     .action(async (modelDir: string, options: TritonImportOptions) => {
-      const { importModel } = await import('../triton/import-model.js');
+      const { importModel } = await import('../tools/triton/import/import-model.js');
       console.log(await importModel(modelDir, options));
     });
 }

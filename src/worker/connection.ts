@@ -2,12 +2,12 @@ import type { Socket } from 'node:net';
 import { encodeReplyInto } from '../../protocol/encode.js';
 import { Inbox } from '../../protocol/inbox.js';
 import { ProtocolError, type LoadMessage, type Message } from '../../protocol/messages.js';
-import { writeStdout } from '../metrics/stdout.js';
-import { loadFailureOf, logThrown } from '../service/failure.js';
-import { loadService, type LoadOptions } from '../service/load.js';
-import type { Frame } from '../service/reply-rules.js';
-import type { Service } from '../service/service.js';
-import type { Output } from '../service/turn.js';
+import { writeStdout } from '../sdk/metrics/stdout.js';
+import { loadFailureOf, logThrown } from './replies/failure.js';
+import { loadService, type LoadOptions } from './load/load.js';
+import type { Frame } from './replies/reply-rules.js';
+import type { Service } from './batch/service.js';
+import type { Output } from './batch/turn.js';
 import { withOwnMemory } from './listen.js';
 
 const MAX_KEPT_BYTES = 2 ** 23;

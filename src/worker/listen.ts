@@ -7,7 +7,7 @@ import {
   type OnReadOpts,
   type SocketConstructorOpts,
 } from 'node:net';
-import { writeStdout } from '../metrics/stdout.js';
+import { writeStdout } from '../sdk/metrics/stdout.js';
 import type { Address } from './arguments.js';
 
 const ACCEPT_TIMEOUT_MS = 30_000;

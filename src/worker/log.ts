@@ -2,8 +2,8 @@
 // metric or a process id. So everything printed in this process becomes a JSON record on one line.
 
 import { format } from 'node:util';
-import { escapeForJson } from '../bodies/json-write.js';
-import { writeStdout } from '../metrics/stdout.js';
+import { escapeForJson } from '../formats/values/json-write.js';
+import { writeStdout } from '../sdk/metrics/stdout.js';
 
 /** Java ends a line at these too, and JSON leaves them raw. */
 const JAVA_LINE_ENDS = /[\u0085\u2028\u2029]/g;

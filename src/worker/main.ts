@@ -1,6 +1,6 @@
-import { messageOf } from '../handler/errors.js';
-import { readMetricsConfig } from '../metrics/definitions.js';
-import { logThrown } from '../service/failure.js';
+import { messageOf } from '../sdk/handler/errors.js';
+import { readMetricsConfig } from '../sdk/metrics/definitions.js';
+import { logThrown } from './replies/failure.js';
 import { parseWorkerArguments, type WorkerArguments } from './arguments.js';
 import { Connection } from './connection.js';
 import { acceptFrontend } from './listen.js';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { extractModel } from '../../src/archive/extract.js';
+import { extractModel } from '../../src/tools/models/archive/extract.js';
 import { outputOf, pack } from '../support/command.js';
 import { CLI, fixture, folderWith, ROOT } from '../support/files.js';
 import { archiver, PYTHON_BIN, startStock } from '../support/torchserve.js';

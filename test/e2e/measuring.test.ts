@@ -4,8 +4,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { markAnswer } from '../../src/measure/squad/score.js';
-import { CONSUMER, powercap, RANGE } from '../energy/powercap.js';
+import { markAnswer } from '../../src/tools/measure/squad/score.js';
+import { CONSUMER, powercap, RANGE } from '../worker/energy/powercap.js';
 import { cli, pack, startServer } from '../support/command.js';
 import { fixture, fixtureModel, folderWith, modelDir, ROOT } from '../support/files.js';
 import { frontendFolder, KEPT_CACHE, PYTHON_BIN, python } from '../support/torchserve.js';
@@ -114,7 +114,7 @@ test("energy and CPU time add up on the frontend's metrics page, down to a micro
 });
 
 test("squad's scores are Transformers', for a served model and for awkward text", async () => {
-  const squad2 = join(ROOT, 'test/measure/squad-2.json');
+  const squad2 = join(ROOT, 'test/tools/measure/squad-2.json');
   const { scores } = await reportOf('squad', 'qa', '--predict-file', squad2, '--output-dir', 'out');
 
   const pieces = [

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { extractModel } from '../../src/archive/extract.js';
+import { extractModel } from '../../src/tools/models/archive/extract.js';
 import { outputOf, pack, startDev, startServer } from '../support/command.js';
 import { fixture, folderWith } from '../support/files.js';
 import { cosine, largestDifference } from '../support/numbers.js';

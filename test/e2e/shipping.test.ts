@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { extractModel } from '../../src/archive/extract.js';
+import { extractModel } from '../../src/tools/models/archive/extract.js';
 import { cli, outputOf, pack, postJson } from '../support/command.js';
 import { fixture, folderWith, ROOT } from '../support/files.js';
 import { shellBlock } from '../support/readme.js';

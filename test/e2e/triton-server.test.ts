@@ -10,7 +10,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { outputOf, postJson } from '../support/command.js';
 import { fixture, folderWith, ROOT } from '../support/files.js';
 import { frontendFolder } from '../support/torchserve.js';
-import { AFFINE, fileWith, onnx, ran } from '../triton/commands.js';
+import { AFFINE, fileWith, onnx, ran } from '../tools/triton/commands.js';
 
 const STAND_IN = join(ROOT, 'test/e2e/triton_stand_in.py');
 const FACTS =

@@ -2,11 +2,19 @@
 
 import { basename, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { parseConfig } from '../../src/triton/config-read.js';
+import { parseConfig } from '../../src/tools/triton/pbtxt/config-read.js';
 import { pack, postJson } from '../support/command.js';
 import { fixture, folderWith, hasSharedData, sharedData } from '../support/files.js';
 import { python, startStock } from '../support/torchserve.js';
-import { AFFINE, filesIn, fileWith, mockTrtexec, onnx, ran, textOf } from '../triton/commands.js';
+import {
+  AFFINE,
+  filesIn,
+  fileWith,
+  mockTrtexec,
+  onnx,
+  ran,
+  textOf,
+} from '../tools/triton/commands.js';
 
 const configsIn = (dir) =>
   filesIn(dir)

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { encodeMsgpack, parseMsgpack } from '../../src/bodies/msgpack.js';
+import { encodeMsgpack, parseMsgpack } from '../../src/formats/values/msgpack.js';
 import { modelDir } from '../support/files.js';
 import { json, rest, serve } from '../support/worker.js';
 

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { markAnswer } from '../../src/measure/squad/score.js';
+import { markAnswer } from '../../src/tools/measure/squad/score.js';
 import { cli, startDev } from '../support/command.js';
 import { folderWith, hasSharedData, sharedData } from '../support/files.js';
 import { exported, pipeline } from '../support/real-models.js';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll } from 'vitest';
 import { RequestHeaders } from '../../protocol/index.js';
-import { WorkerProcess } from '../../src/client/worker-process.js';
+import { WorkerProcess } from '../../src/tools/worker-client/worker-process.js';
 import { CLI } from './files.js';
 
 const started: WorkerProcess[] = [];

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { WorkerSocket } from '../../src/client/worker-socket.js';
+import { WorkerSocket } from '../../src/tools/worker-client/worker-socket.js';
 import { cli } from '../support/command.js';
 import { CLI, fixtureModel, folderWith } from '../support/files.js';
 import { int, predictFrame } from '../support/frames.js';

@@ -1,0 +1,78 @@
+import { cleanedUp, type Tokenizer } from '../text/tokenizer.js';
+import type { Sequence } from './sequence.js';
+import type { Settings } from './settings.js';
+
+/** A character whose bytes have not all come decodes as this. */
+const INCOMPLETE = /\ufffd+$/;
+/** An end from which cleaning up may yet take a space. */
+const UNSETTLED = /(?: (?:'[vr]?|n'?)?)+$/;
+
+/** Follows a sequence token by token, as text. The engine may be ahead of it. */
+export class Completion {
+  /** Whether the text is complete. */
+  ended = false;
+  private count = 0;
+  private sentLength = 0;
+  private startText: Promise<string> | undefined;
+
+  constructor(
+    readonly sequence: Sequence,
+    private readonly tokenizer: Tokenizer,
+    private readonly settings: Settings,
+  ) {}
+
+  get needsStep(): boolean {
+    return !this.sequence.done && this.count === this.sequence.generated.length;
+  }
+
+  get ids(): number[] {
+    return [...this.sequence.start, ...this.sequence.generated.slice(0, this.count)];
+  }
+
+  /** Takes in the tokens that have come. As in Transformers, the token that completes a stop string is kept. */
+  async catchUp(): Promise<void> {
+    const { sequence } = this;
+    const stops = [this.settings.stop_strings].flat();
+    if (sequence.failure) throw sequence.failure.thrown;
+    while (!this.ended && this.count < sequence.generated.length) {
+      this.count++;
+      this.ended = sequence.done && this.count === sequence.generated.length;
+      if (stops.length === 0) continue;
+      const text = await this.newText((raw) => raw);
+      if (stops.some((stop) => text.includes(stop))) this.ended = sequence.done = true;
+    }
+  }
+
+  /** All that was generated. */
+  text(): Promise<string> {
+    return this.newText((raw) => this.clean(raw));
+  }
+
+  /** What has not been taken yet, as far as no later token can change it. */
+  async takeSettled(): Promise<string> {
+    const cleans = this.settings.clean_up_tokenization_spaces;
+    const whole = await this.decode(this.ids);
+    const complete = this.ended ? whole : whole.replace(INCOMPLETE, '');
+    const settled = this.clean(cleans && !this.ended ? complete.replace(UNSETTLED, '') : complete);
+    const fresh = settled.slice(this.clean(await this.start()).length + this.sentLength);
+    this.sentLength += fresh.length;
+    return fresh;
+  }
+
+  /** Tokens are decoded after their prompt, because a token's text can depend on what is before it. */
+  private async newText(shape: (raw: string) => string): Promise<string> {
+    return shape(await this.decode(this.ids)).slice(shape(await this.start()).length);
+  }
+
+  private start(): Promise<string> {
+    return (this.startText ??= this.decode(this.sequence.start));
+  }
+
+  private decode(ids: readonly number[]): Promise<string> {
+    return this.tokenizer.decode(ids, { cleanUp: false });
+  }
+
+  private clean(text: string): string {
+    return this.settings.clean_up_tokenization_spaces ? cleanedUp(text) : text;
+  }
+}

@@ -1,0 +1,141 @@
+import type { InferenceSession } from 'onnxruntime-node';
+import {
+  stack,
+  toFloat32,
+  unstack,
+  type Tensor,
+  type TensorType,
+} from '../../formats/tensor/tensor.js';
+import { onnxRuntime } from './runtime.js';
+import type { TunedSession } from './session.js';
+
+export interface TensorSpec {
+  name: string;
+  type: TensorType;
+  /** A dimension that can vary is its symbolic name, which may be empty. */
+  dims: readonly (number | string)[];
+}
+
+export type Tensors = Record<string, Tensor>;
+
+/** An open ONNX model. A run blocks the event loop, although it returns a promise. */
+export class OnnxModel {
+  readonly inputs: readonly TensorSpec[];
+  /** Sequence and map outputs are left out: the runtime cannot hand them to JavaScript. */
+  readonly outputs: readonly TensorSpec[];
+  /** The execution provider that serves it, such as `cpu` or `cuda`. */
+  readonly provider: string;
+  readonly threads: number;
+  readonly #session: InferenceSession;
+
+  /** @internal */
+  constructor({ session, provider, threads }: TunedSession) {
+    this.#session = session;
+    this.provider = provider;
+    this.threads = threads;
+    this.inputs = specsOf(session.inputMetadata);
+    this.outputs = specsOf(session.outputMetadata);
+  }
+
+  /** One run. A lone tensor feeds the first input. Naming the outputs saves copying the others. */
+  async run(feeds: Tensors | Tensor, outputNames?: readonly string[]): Promise<Tensors> {
+    const { Tensor: OrtTensor } = onnxRuntime();
+    const ortFeeds = Object.entries(this.#named(feeds)).map(
+      ([name, { type, data, dims }]) => [name, new OrtTensor(type, data, dims)] as const,
+    );
+    const fetches = outputNames ?? this.outputs.map(({ name }) => name);
+    const results = await this.#session.run(Object.fromEntries(ortFeeds), fetches);
+    return mapValues(results, ({ type, dims, data }) => ({ type, dims, data }) as Tensor);
+  }
+
+  /**
+   * Runs items that have no batch dimension, and gives each its own outputs, also without one. Items
+   * of one shape share one run, or as many as a model with a fixed batch size needs.
+   */
+  async runBatch(
+    items: readonly (Tensors | Tensor)[],
+    outputNames?: readonly string[],
+  ): Promise<Tensors[]> {
+    const named = items.map((item) => this.#named(item));
+    const byShape = groupIndexes(
+      named.map((item) =>
+        Object.values(item)
+          .map(({ dims }) => dims.join())
+          .join(' '),
+      ),
+    );
+    const results = new Array<Tensors>(items.length);
+    for (const indexes of byShape) {
+      const outputs = await this.#runAlike(
+        indexes.map((index) => named[index] ?? {}),
+        outputNames,
+      );
+      indexes.forEach((index, row) => (results[index] = outputs[row] ?? {}));
+    }
+    return results;
+  }
+
+  async #runAlike(
+    items: Tensors[],
+    outputNames: readonly string[] | undefined,
+  ): Promise<Tensors[]> {
+    const fixed = this.inputs[0]?.dims[0];
+    const size = typeof fixed === 'number' && fixed > 0 ? fixed : items.length;
+    const results: Tensors[] = [];
+    for (let start = 0; start < items.length; start += size) {
+      const group = items.slice(start, start + size);
+      const [first = {}] = group;
+      const padded = Array.from({ length: size }, (_, row) => group[row] ?? first);
+      const feeds = mapValues(first, (_, name) =>
+        stack(padded.map((item) => required(item[name], name))),
+      );
+      const rows = mapValues(await this.run(feeds, outputNames), (output, name) => {
+        if (output.dims[0] === size) return unstack(output);
+        throw new Error(
+          `The output "${name}" has shape [${output.dims.join(', ')}], not one row for each of ${size} items`,
+        );
+      });
+      for (const row of group.keys())
+        results.push(mapValues(rows, (all, name) => required(all[row], name)));
+    }
+    return results;
+  }
+
+  #named(feeds: Tensors | Tensor): Tensors {
+    return Array.isArray(feeds.dims)
+      ? { [this.inputs[0]?.name ?? '']: feeds as Tensor }
+      : (feeds as Tensors);
+  }
+}
+
+function specsOf(metadata: readonly InferenceSession.ValueMetadata[]): TensorSpec[] {
+  return metadata.flatMap((value) =>
+    value.isTensor ? [{ name: value.name, type: value.type as TensorType, dims: value.shape }] : [],
+  );
+}
+
+function mapValues<From, To>(
+  record: Readonly<Record<string, From>>,
+  map: (value: From, name: string) => To,
+): Record<string, To> {
+  return Object.fromEntries(
+    Object.entries(record).map(([name, value]) => [name, map(value, name)]),
+  );
+}
+
+function required(tensor: Tensor | undefined, name: string): Tensor {
+  if (!tensor) throw new Error(`There is no tensor named "${name}"`);
+  return tensor;
+}
+
+/** One of a run's outputs as floats. Throws if the run did not give it. */
+export function floatsOf(outputs: Tensors, name: string): Float32Array {
+  return toFloat32(required(outputs[name], name));
+}
+
+/** The indexes of equal keys, together. */
+export function groupIndexes(keys: readonly unknown[]): number[][] {
+  const groups = new Map<unknown, number[]>();
+  keys.forEach((key, index) => groups.get(key)?.push(index) ?? groups.set(key, [index]));
+  return [...groups.values()];
+}

@@ -1,0 +1,58 @@
+import { relative, resolve } from 'node:path';
+import { isFile } from '../../formats/model-dir/handler-name.js';
+import { findOnnxFile, isPyTorchFile, notOnnxMessage } from '../../formats/model-dir/model-file.js';
+import { readSettings } from '../../formats/model-dir/settings.js';
+import type { Context } from '../../sdk/handler/context.js';
+import { millisecondsSince } from '../../sdk/handler/stages.js';
+import { OnnxModel } from './model.js';
+import { openSession } from './session.js';
+import { warmUp } from './warm-up.js';
+
+/**
+ * Opens a model with the threads and the device that this worker should use, and warms it up.
+ *
+ * @param file Relative to the model directory. By default the manifest's `serializedFile`.
+ * @param warmup False for a handler that warms the model up itself, on real input.
+ */
+export function openModel(
+  context: Context,
+  file?: string,
+  { warmup = true } = {},
+): Promise<OnnxModel> {
+  return open(context, file, warmup);
+}
+
+/** A causal model, whose `logits` may come for the last position alone. It is not warmed up. */
+export function openDecoder(context: Context, file: string): Promise<OnnxModel> {
+  return open(context, file, false, 'logits');
+}
+
+async function open(
+  context: Context,
+  file: string | undefined,
+  warmup: boolean,
+  lastPositionOf?: string,
+): Promise<OnnxModel> {
+  const start = performance.now();
+  const path = modelPath(context, file);
+  const model = new OnnxModel(await openSession(path, context, lastPositionOf));
+  if (warmup && readSettings(context.modelYamlConfig).warmup) await warmUp(model);
+
+  const name = relative(context.modelDir, path);
+  const { inputs, outputs, provider, threads } = model;
+  context.signatures.set(name, { file: name, provider, inputs, outputs });
+  console.info(
+    `Opened ${name} on ${provider} with ${threads} thread(s) in ${Math.round(millisecondsSince(start))} ms`,
+  );
+  return model;
+}
+
+export function modelPath({ modelDir, manifest }: Context, file?: string): string {
+  const name = file ?? manifest?.model.serializedFile ?? findOnnxFile(modelDir);
+  if (!name)
+    throw new Error(`The manifest names no serializedFile, and ${modelDir} has no .onnx file`);
+  if (isPyTorchFile(name)) throw new Error(notOnnxMessage(name));
+  const path = resolve(modelDir, name);
+  if (!isFile(path)) throw new Error(`The model file ${path} does not exist`);
+  return path;
+}

@@ -1,0 +1,87 @@
+import { allocate, type Tensor } from '../../formats/tensor/tensor.js';
+import type { OnnxModel, Tensors, TensorSpec } from '../onnx/model.js';
+import { splitByLength } from './split-by-length.js';
+import type { Encoding } from './tokenizer.js';
+
+/** On an accelerator, padding is cheap and runs are dear. */
+const GPU_RUN_COST = 2048;
+/** These bound a run's memory. An output can be as wide as the vocabulary. */
+const MAX_TOKENS_PER_RUN = 8192;
+const MAX_OUTPUT_VALUES = 2 ** 25;
+
+const TOKEN_VALUES = new Map<
+  string,
+  (encoding: Encoding, position: number, padId: number) => number
+>([
+  ['input_ids', ({ ids }, position, padId) => ids[position] ?? padId],
+  ['attention_mask', ({ ids }, position) => (position < ids.length ? 1 : 0)],
+  ['token_type_ids', ({ typeIds }, position) => typeIds[position] ?? 0],
+  ['position_ids', (_, position) => position],
+]);
+
+export interface EncoderItem<Result> {
+  encoding: Encoding;
+  reduce: (outputs: Tensors) => Result;
+}
+
+/** Runs texts through a transformer encoder, grouped by length. Results are in the order given. */
+export async function runEncoder<Result>(
+  model: OnnxModel,
+  items: readonly EncoderItem<Result>[],
+  padId: number,
+  outputNames: readonly string[],
+): Promise<Result[]> {
+  const fixedLength = model.inputs[0]?.dims[1];
+  const lengths = items.map(({ encoding }) => encoding.ids.length);
+  // Without a mask the model would read the padding, so only equal lengths may share a run.
+  const canPad = model.inputs.some(({ name }) => name === 'attention_mask');
+  const runCost = !canPad ? 1e-9 : model.provider === 'cpu' ? undefined : GPU_RUN_COST;
+  const width = Number(model.outputs.find(({ name }) => name === outputNames[0])?.dims[2]) || 1;
+  const maxTokens = Math.min(MAX_TOKENS_PER_RUN, MAX_OUTPUT_VALUES / width);
+
+  const results = new Array<Result>(items.length);
+  for (const run of splitByLength(lengths, maxTokens, runCost)) {
+    const members = run.flatMap((index) => items[index] ?? []);
+    const longest = members.at(-1)?.encoding.ids.length ?? 0;
+    const length = typeof fixedLength === 'number' ? fixedLength : longest;
+
+    const outputs = await model.runBatch(
+      members.map(({ encoding }) => feedsFor(model, encoding, length, padId)),
+      outputNames,
+    );
+    members.forEach(({ reduce }, row) => (results[run[row] ?? 0] = reduce(outputs[row] ?? {})));
+  }
+  return results;
+}
+
+/** One text as an item for `runBatch`, padded on the right. */
+export function feedsFor(
+  model: OnnxModel,
+  encoding: Encoding,
+  length: number,
+  padId: number,
+): Tensors {
+  return Object.fromEntries(
+    model.inputs.map((input) => [input.name, feedFor(input, encoding, length, padId)]),
+  );
+}
+
+function feedFor(
+  { name, type }: TensorSpec,
+  encoding: Encoding,
+  length: number,
+  padId: number,
+): Tensor {
+  const valueAt = TOKEN_VALUES.get(name);
+  if (!valueAt) {
+    throw new Error(
+      `The model has an input "${name}"; a text encoder's are among ${[...TOKEN_VALUES.keys()].join(', ')}`,
+    );
+  }
+  const data = allocate(type, length);
+  const cast = type === 'int64' ? BigInt : Number;
+  for (let position = 0; position < length; position++) {
+    (data as unknown[])[position] = cast(valueAt(encoding, position, padId));
+  }
+  return { type, dims: [length], data };
+}

@@ -1,0 +1,18 @@
+export type { Manifest } from '../formats/model-dir/manifest.js';
+export type { ModelConfig } from '../formats/model-dir/model-config.js';
+export type { Tensor, TensorType } from '../formats/tensor/tensor.js';
+export type { StoppingCriterion } from '../sdk/handler/batch-state.js';
+export { Context, type SystemProperties } from '../sdk/handler/context.js';
+export type { Handle, RequestData } from '../sdk/handler/define.js';
+export { defineHandler, type HandlerDefinition } from '../sdk/handler/define-handler.js';
+export { defineStream, type StreamDefinition } from '../sdk/handler/define-stream.js';
+export { invalidInput, PredictionException } from '../sdk/handler/errors.js';
+export { expects, type Rule } from '../sdk/handler/expects.js';
+export { handlerSetting } from '../sdk/handler/handler-settings.js';
+export { sendIntermediatePredictResponse } from '../sdk/handler/intermediate.js';
+export { RequestProcessor } from '../sdk/handler/request-processor.js';
+export type { CachingMetric } from '../sdk/metrics/caching-metric.js';
+export { emitMetrics } from '../sdk/metrics/emit.js';
+export { Dimension, MetricTypes, type Metric, type MetricType } from '../sdk/metrics/metric.js';
+export { MetricsStore } from '../sdk/metrics/store.js';
+export { BaseHandler } from '../inference/onnx/base-handler.js';

@@ -1,0 +1,16 @@
+export {
+  defineEncoder,
+  type Encoder,
+  type EncoderDefinition,
+  type EncoderTask,
+} from '../inference/text/define-encoder.js';
+export { defineGenerator } from '../inference/generation/define-generator.js';
+export { loadTokenizer } from '../inference/text/load-tokenizer.js';
+export { normalize, pool, poolingOf, type Pooling } from '../inference/text/pooling.js';
+export { textOf } from '../inference/text/read-text.js';
+export {
+  slicerOf,
+  type Encoding,
+  type Tokenizer,
+  type Tokens,
+} from '../inference/text/tokenizer.js';

@@ -1,0 +1,2 @@
+export { imageInputOf, type ImageInput } from '../inference/vision/image-input.js';
+export { readImage, type Image } from '../inference/vision/read-image.js';

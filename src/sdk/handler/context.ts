@@ -1,0 +1,176 @@
+import type { Manifest } from '../../formats/model-dir/manifest.js';
+import type { ModelConfig } from '../../formats/model-dir/model-config.js';
+import { MetricsStore } from '../metrics/store.js';
+import type { BatchState, StoppingCriterion } from './batch-state.js';
+import type { RequestProcessor } from './request-processor.js';
+
+/** Each value is here under Python's key too. */
+export interface SystemProperties {
+  modelDir: string;
+  gpuId: number | null;
+  batchSize: number;
+  serverName: string;
+  serverVersion: string;
+  limitMaxImagePixels: boolean;
+  model_dir: string;
+  gpu_id: number | null;
+  batch_size: number;
+  server_name: string;
+  server_version: string;
+  limit_max_image_pixels: boolean;
+}
+
+/**
+ * The model, and the batch being handled. `idx` is a request's position in `data`.
+ *
+ * Each batch gets a context of its own. The one given to `initialize` may be kept: it always
+ * speaks for the batch in whose course it is used.
+ */
+export class Context {
+  readonly systemProperties: SystemProperties;
+  readonly headerKeySequenceId = process.env.TS_REQUEST_SEQUENCE_ID ?? 'ts_request_sequence_id';
+  readonly headerKeySequenceStart =
+    process.env.TS_REQUEST_SEQUENCE_START ?? 'ts_request_sequence_start';
+  readonly headerKeySequenceEnd = process.env.TS_REQUEST_SEQUENCE_END ?? 'ts_request_sequence_end';
+
+  /** @internal The context that the model was loaded with. */
+  readonly root: Context = this;
+  /** @internal What `describeHandle` reports by default: the ONNX files opened, by name. */
+  readonly signatures = new Map<string, unknown>();
+  /** @internal The names under `handler:` that have been asked for. */
+  readonly settingsRead = new Set(['profile']);
+  /** @internal The state outside any batch. */
+  readonly idle: BatchState;
+  /** @internal */
+  currentBatch: () => BatchState | undefined = () => undefined;
+
+  constructor(
+    readonly modelName: string,
+    readonly modelDir: string,
+    readonly manifest: Manifest | null = null,
+    batchSize = 1,
+    gpu: number | null = null,
+    serverVersion = '0.12.0',
+    limitMaxImagePixels = true,
+    metrics = new MetricsStore(null, modelName),
+    readonly modelYamlConfig: ModelConfig = {},
+  ) {
+    this.systemProperties = {
+      modelDir,
+      gpuId: gpu,
+      batchSize,
+      serverName: 'MMS',
+      serverVersion,
+      limitMaxImagePixels,
+      model_dir: modelDir,
+      gpu_id: gpu,
+      batch_size: batchSize,
+      server_name: 'MMS',
+      server_version: serverVersion,
+      limit_max_image_pixels: limitMaxImagePixels,
+    };
+    this.idle = { requestIds: null, processors: null, metrics, stoppingCriteria: null };
+  }
+
+  /** @internal */
+  get batch(): BatchState {
+    return this.currentBatch() ?? this.idle;
+  }
+
+  /** @internal A view of this context that stays with one batch. */
+  forBatch(state: BatchState): Context {
+    const view = Object.create(this) as Context;
+    view.currentBatch = () => state;
+    return view;
+  }
+
+  get requestIds(): readonly string[] | null {
+    return this.batch.requestIds;
+  }
+
+  set requestIds(requestIds: readonly string[] | null) {
+    this.batch.requestIds = requestIds;
+  }
+
+  get requestProcessor(): readonly RequestProcessor[] | null {
+    return this.batch.processors;
+  }
+
+  set requestProcessor(processors: readonly RequestProcessor[] | null) {
+    this.batch.processors = processors;
+  }
+
+  get metrics(): MetricsStore {
+    return this.batch.metrics;
+  }
+
+  set metrics(metrics: MetricsStore) {
+    this.batch.metrics = metrics;
+  }
+
+  /** One criterion per request. Until it says to stop, the request comes back with no parameters. */
+  get stoppingCriteria(): readonly (StoppingCriterion | null | undefined)[] | null {
+    return this.batch.stoppingCriteria;
+  }
+
+  set stoppingCriteria(criteria: readonly (StoppingCriterion | null | undefined)[] | null) {
+    this.batch.stoppingCriteria = criteria;
+  }
+
+  getRequestId(idx = 0): string | undefined {
+    return this.requestIds?.[idx];
+  }
+
+  /** Ignores case. */
+  getRequestHeader(idx: number, key: string): string | undefined {
+    return processorOf(this, idx).getRequestProperty(key);
+  }
+
+  getAllRequestHeader(idx: number): Record<string, string> {
+    return processorOf(this, idx).getRequestProperties();
+  }
+
+  getSequenceId(idx: number): string | undefined {
+    return this.getRequestHeader(idx, this.headerKeySequenceId);
+  }
+
+  setResponseContentType(idx: number, value: string): void {
+    this.setResponseHeader(idx, 'content-type', value);
+  }
+
+  getResponseContentType(idx: number): string | undefined {
+    return processorOf(this, idx).getResponseHeader('content-type');
+  }
+
+  getResponseStatus(idx: number): [code: number, phrase: string | null] {
+    const processor = processorOf(this, idx);
+    return [processor.getResponseStatusCode(), processor.getResponseStatusPhrase()];
+  }
+
+  /** Does nothing outside a batch, as in Python. */
+  setResponseStatus(code = 200, phrase = '', idx = 0): void {
+    if (this.requestProcessor) processorOf(this, idx).reportStatus(code, phrase);
+  }
+
+  setAllResponseStatus(code = 200, phrase = ''): void {
+    for (const processor of this.requestProcessor ?? []) processor.reportStatus(code, phrase);
+  }
+
+  getResponseHeaders(idx: number): Record<string, string> {
+    return processorOf(this, idx).getResponseHeaders();
+  }
+
+  setResponseHeader(idx: number, key: string, value: string): void {
+    processorOf(this, idx).addResponseProperty(key, value);
+  }
+}
+
+function processorOf(context: Context, idx: number): RequestProcessor {
+  const processors = context.requestProcessor;
+  const processor = processors?.[idx];
+  if (processor) return processor;
+  throw new RangeError(
+    `There is no request at index ${idx}: ` +
+      (processors ? `the batch has ${processors.length}` : 'no batch is being handled'),
+  );
+}

@@ -1,0 +1,86 @@
+import { setField } from '../../formats/values/record.js';
+
+export interface HeaderSource extends Iterable<readonly [string, string]> {
+  get(name: string): string | undefined;
+}
+
+/** The headers of one request, and the status and headers of its response. */
+export class RequestProcessor {
+  /** @internal Set once the handler could have seen the `explain` header. */
+  sawExplain = false;
+
+  readonly #request: HeaderSource;
+  readonly #parameters: readonly { name: string; contentType: string }[];
+  readonly #response: Record<string, string> = {};
+  #status = 200;
+  #phrase: string | null = null;
+
+  constructor(requestHeaders?: Record<string, string>);
+  /** @internal */
+  constructor(headers: HeaderSource, parameters: readonly { name: string; contentType: string }[]);
+  constructor(
+    headers: HeaderSource | Record<string, string> = {},
+    parameters: readonly { name: string; contentType: string }[] = [],
+  ) {
+    this.#request = Symbol.iterator in headers ? headers : sourceOf(headers);
+    this.#parameters = parameters;
+  }
+
+  /** Ignores case. */
+  getRequestProperty(key: string): string | undefined {
+    if (key.length === 7 && key.toLowerCase() === 'explain') this.sawExplain = true;
+    return this.#request.get(key);
+  }
+
+  getRequestProperties(): Record<string, string> {
+    this.sawExplain = true;
+    return Object.fromEntries(this.#request);
+  }
+
+  /** The content type that a parameter, such as a multipart field, was sent with. */
+  getParameterContentType(name: string): string | undefined {
+    return this.#parameters.findLast((parameter) => parameter.name === name)?.contentType;
+  }
+
+  reportStatus(code: number, reasonPhrase: string | null = null): void {
+    this.#status = code;
+    this.#phrase = reasonPhrase;
+  }
+
+  getResponseStatusCode(): number {
+    return this.#status;
+  }
+
+  getResponseStatusPhrase(): string | null {
+    return this.#phrase;
+  }
+
+  /** Replaces a header of the same name, in whatever case. */
+  addResponseProperty(key: string, value: string): void {
+    setField(this.#response, keyIn(this.#response, key) ?? key, value);
+  }
+
+  getResponseHeaders(): Record<string, string> {
+    return this.#response;
+  }
+
+  getResponseHeader(key: string): string | undefined {
+    return valueIn(this.#response, key);
+  }
+}
+
+function keyIn(headers: Record<string, string>, name: string): string | undefined {
+  return Object.keys(headers).find((key) => key.toLowerCase() === name.toLowerCase());
+}
+
+function valueIn(headers: Record<string, string>, name: string): string | undefined {
+  const key = keyIn(headers, name);
+  return key === undefined ? undefined : headers[key];
+}
+
+function sourceOf(headers: Record<string, string>): HeaderSource {
+  return {
+    get: (name) => valueIn(headers, name),
+    [Symbol.iterator]: () => Object.entries(headers).values(),
+  };
+}

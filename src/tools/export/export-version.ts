@@ -1,0 +1,85 @@
+import { existsSync, renameSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { writeArchive } from '../models/archive/write.js';
+import { fittingHandler } from '../models/fitting-handler.js';
+import type { PreparedModel } from '../models/prepare.js';
+import { isFolder, listVersions } from '../models/versions/versions.js';
+import { checkVersionIsFree, claimVersion } from './claim-version.js';
+import { buildModel, type ExportOptions } from './export-model.js';
+import { AlreadyOnnx, findSource } from './source.js';
+import { checkTaskFits, TASK_HANDLERS } from './tasks.js';
+import { versionFiles } from './version-files.js';
+
+export interface VersionOptions extends ExportOptions {
+  /** This and `name` are each one folder's name. */
+  project: string;
+  name: string;
+  modelVersion?: bigint;
+  remote?: boolean;
+  zip?: boolean;
+  handler?: string;
+}
+
+/** Lays a MODEL out as `pack` would, so that it needs nothing outside its folder. */
+type Packer = (model: string, handler: string | undefined) => Promise<PreparedModel>;
+
+/** Adds a version to a bundle, where it appears only once it is whole. Returns a report. */
+export async function exportVersion(
+  argument: string,
+  options: VersionOptions,
+  asPacked: Packer,
+): Promise<string> {
+  const home = resolve(options.out, options.project, options.name);
+  const nearest = nearestFolder(home);
+  checkVersionIsFree(home, options.modelVersion);
+  const { model, handler, comparison } = await asOnnx(argument, nearest, options);
+  const packed = await asPacked(model, options.handler ?? handler);
+  const filesOf = versionFiles(packed, options.name, options.remote ?? false);
+  if (handler) {
+    const graph = join(packed.dir, packed.manifest.model.serializedFile ?? '');
+    const fitting = fittingHandler(graph, join(packed.dir, 'config.json'));
+    checkTaskFits(`The weights of ${argument}`, fitting, handler);
+  }
+
+  const { version, workspace } = claimVersion(home, options.modelVersion);
+  const [partial, target] = [join(workspace, 'version'), join(home, version)];
+  await writeArchive(filesOf(version), partial, options.zip ? 'zip' : 'folder');
+  const path = options.zip ? `${target}.zip` : target;
+  renameSync(partial, path);
+
+  const latest = listVersions(home)[0]?.number ?? 0n;
+  if (latest > BigInt(version))
+    console.error(`warning: the latest version of ${home} is still ${latest}`);
+  return `Wrote ${path}, with the handler ${packed.handler}\n${comparison}`;
+}
+
+async function asOnnx(
+  argument: string,
+  parent: string,
+  options: VersionOptions,
+): Promise<{ model: string; handler?: string; comparison: string }> {
+  try {
+    const source = await findSource(argument, options.modelFile, true);
+    const { dir, comparison } = await buildModel(source, parent, options);
+    return { model: dir, comparison };
+  } catch (error) {
+    if (!(error instanceof AlreadyOnnx)) throw error;
+  }
+  if (options.quantize || options.inputShape || options.modelFile) {
+    throw new Error(
+      `${argument} is ONNX already, and is copied as it is. Give --quantize, --input-shape and --model-file with its source.`,
+    );
+  }
+  return {
+    model: argument,
+    handler: TASK_HANDLERS.get(options.task ?? ''),
+    comparison: 'Its ONNX weights are unchanged, so there is no difference to report',
+  };
+}
+
+/** Where to work: on the bundle's own disk, without making folders that a failure would leave. */
+function nearestFolder(path: string): string {
+  if (isFolder(path)) return path;
+  if (existsSync(path)) throw new Error(`${path} is a file, and the bundle needs a folder there`);
+  return nearestFolder(dirname(path));
+}

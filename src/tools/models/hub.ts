@@ -1,0 +1,100 @@
+// Fetches a Hugging Face model that has ONNX weights, once per revision.
+
+import {
+  createWriteStream,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join, posix } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { ENCODER_FILE, isOnnxFile, USUAL_MODEL_FILES } from '../../formats/model-dir/model-file.js';
+import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
+import { cacheFolder, scratchFolder } from './archive/scratch.js';
+import { COMPANION_FILES } from '../../formats/model-dir/companions.js';
+
+const MODEL_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
+
+export class NoOnnxWeights extends Error {}
+
+interface Listing {
+  sha: string;
+  siblings: { rfilename: string }[];
+}
+
+/** Returns the folder that holds the model. Without a network, that is the last one fetched. */
+export async function fetchHubModel(id: string): Promise<string> {
+  if (!MODEL_ID.test(id)) throw new Error(`"hf:${id}" is not of the form hf:<org>/<name>`);
+  const home = join(cacheFolder(), 'hub', id);
+  const pointer = join(home, 'latest');
+  let listing: Listing;
+  try {
+    listing = (await (await get(`api/models/${id}`)).json()) as Listing;
+  } catch (error) {
+    if (!existsSync(pointer)) throw error;
+    console.error(`${(error as Error).message}; using the copy fetched before`);
+    return join(home, readFileSync(pointer, 'utf8'));
+  }
+  if (!/^\w+$/.test(listing.sha)) throw new Error(`The hub gave no revision for ${id}`);
+
+  const dir = join(home, listing.sha);
+  if (!existsSync(dir)) {
+    mkdirSync(home, { recursive: true });
+    const partial = join(scratchFolder(home, '.fetching-'), 'model');
+    await downloadModel(id, listing, partial);
+    // Another process may have been quicker.
+    if (!existsSync(dir)) renameSync(partial, dir);
+  }
+  writeFileSync(pointer, listing.sha);
+  return dir;
+}
+
+async function downloadModel(id: string, { sha, siblings }: Listing, dir: string): Promise<void> {
+  const names = siblings.map(({ rfilename }) => rfilename);
+  const atTop = names.filter((name) => isOnnxFile(name) && !name.includes('/'));
+  const model =
+    USUAL_MODEL_FILES.find((name) => names.includes(name)) ??
+    (atTop.length === 1 ? atTop[0] : undefined);
+  if (!model) {
+    throw new NoOnnxWeights(
+      `${id} has no ONNX weights. Run "torchserve-node export ${id} --out DIR", and name that folder instead.`,
+    );
+  }
+  const download = async (name: string): Promise<void> => {
+    const response = await get(`${id}/resolve/${sha}/${name}`);
+    const megabytes = Number(response.headers.get('content-length')) / 1e6;
+    console.error(
+      `Fetching ${id}/${name}${megabytes >= 1 ? ` (${Math.round(megabytes)} MB)` : ''}`,
+    );
+    mkdirSync(dirname(join(dir, name)), { recursive: true });
+    await pipeline(response.body ?? [], createWriteStream(join(dir, name)));
+  };
+  const beside = (name: string): string => posix.join(posix.dirname(model), name);
+  const graphs = [
+    model,
+    ...(model.includes('decoder') && names.includes(beside(ENCODER_FILE))
+      ? [beside(ENCODER_FILE)]
+      : []),
+  ];
+  for (const name of [...COMPANION_FILES.filter((file) => names.includes(file)), ...graphs])
+    await download(name);
+  for (const data of graphs.flatMap((graph) => readOnnxOutline(join(dir, graph)).externalData))
+    await download(beside(data));
+}
+
+async function get(path: string): Promise<Response> {
+  const { HF_ENDPOINT: endpoint, HF_TOKEN: token } = process.env;
+  const url = `${(endpoint || 'https://huggingface.co').replace(/\/$/, '')}/${path}`;
+  const response = await fetch(url, {
+    headers: token ? { authorization: `Bearer ${token}` } : {},
+  }).catch((error: unknown) => {
+    const { message, cause } = error as Error;
+    throw new Error(`Cannot reach ${url}: ${cause instanceof Error ? cause.message : message}`);
+  });
+  if (response.ok) return response;
+  const hint =
+    response.status < 500 ? '. Check the name; a private or gated model needs HF_TOKEN' : '';
+  throw new Error(`${url} answered ${response.status}${hint}`);
+}

@@ -1,0 +1,133 @@
+// From a MODEL argument, `torch-model-archiver`'s flags, or both, to a manifest and its files.
+
+import { basename, dirname, join, posix } from 'node:path';
+import { Contents } from './archive/contents.js';
+import { isFile } from '../../formats/model-dir/handler-name.js';
+import {
+  MODEL_MANIFEST,
+  readManifest,
+  RUNTIME_FOLDER,
+  type Manifest,
+  type ManifestModel,
+} from '../../formats/model-dir/manifest.js';
+import {
+  ENCODER_FILE,
+  findOnnxFile,
+  isOnnxFile,
+  isPyTorchFile,
+  notOnnxMessage,
+} from '../../formats/model-dir/model-file.js';
+import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
+import { chooseHandler } from './choose-handler.js';
+import { COMPANION_FILES, CONFIG_FILES } from '../../formats/model-dir/companions.js';
+import { addExtraFiles } from './extra-files.js';
+import type { LocatedModel } from './locate.js';
+import { isZippedVersion } from './versions/versions.js';
+
+/** Paths are relative to the working directory. Each outranks what the MODEL says. */
+export interface ModelFlags {
+  modelName?: string;
+  version?: string;
+  handler?: string;
+  serializedFile?: string;
+  configFile?: string;
+  extraFiles?: string;
+}
+
+export interface ModelPlan {
+  manifest: Manifest & { model: { modelName: string; handler: string } };
+  /** Without the manifest. */
+  contents: Contents;
+}
+
+export function planModel(source: LocatedModel | undefined, flags: ModelFlags): ModelPlan {
+  const contents = new Contents();
+  const existing = source && !source.onnxFile ? readManifest(source.dir) : null;
+  const model: ManifestModel = { ...existing?.model };
+  if (source) addSource(source, model, contents);
+
+  for (const key of ['serializedFile', 'configFile'] as const) {
+    const path = flags[key];
+    if (path === undefined) continue;
+    if (!isFile(path)) throw new Error(`The file ${path} does not exist`);
+    contents.replace((model[key] = basename(path)), { path });
+  }
+  if (model.serializedFile && isPyTorchFile(model.serializedFile))
+    throw new Error(notOnnxMessage(model.serializedFile));
+  const handler = chooseHandler(source, model, flags.handler, contents);
+  if (flags.extraFiles) addExtraFiles(contents, flags.extraFiles);
+  addEncoder(model, contents);
+  addExternalData(contents);
+
+  const modelName = flags.modelName ?? model.modelName ?? usableName(source?.name ?? '');
+  checkName(modelName, 'model');
+  const modelVersion = flags.version ?? source?.version ?? model.modelVersion ?? '1.0';
+  if (modelVersion === '') throw new Error('The version must not be empty');
+  return {
+    manifest: {
+      runtime: 'python',
+      ...existing,
+      model: { ...model, modelName, handler, modelVersion },
+    },
+    contents,
+  };
+}
+
+function addSource(
+  { dir, onnxFile }: LocatedModel,
+  model: ManifestModel,
+  contents: Contents,
+): void {
+  model.serializedFile ??= onnxFile ?? findOnnxFile(dir);
+  model.configFile ??= CONFIG_FILES.find((name) => isFile(join(dir, name)));
+  if (!onnxFile) {
+    contents.addFolder(dir, '', (name) => isForeign(dir, name));
+  }
+  const named = [model.serializedFile, model.configFile].flatMap((name) => name ?? []);
+  for (const name of [...named, ...COMPANION_FILES]) {
+    if (isFile(join(dir, name))) contents.add(posix.normalize(name), { path: join(dir, name) });
+    else if (named.includes(name))
+      throw new Error(`The manifest names ${name}, which is not in ${dir}`);
+  }
+}
+
+/** What lies in a model's folder without being part of it: secrets, packages, and what packing and serving leave behind. */
+function isForeign(dir: string, name: string): boolean {
+  if (/(^|\/)(\.|node_modules$|key_file\.json$)|^MAR-INF$|\.(mar|war)$|^[^/]*\.tar\.gz$/.test(name))
+    return true;
+  if (name === RUNTIME_FOLDER || isZippedVersion(join(dir, name))) return true;
+  return [MODEL_MANIFEST, 'ts_log.log'].some((sign) => isFile(join(dir, name, sign)));
+}
+
+/** An encoder-decoder is two files, and the manifest names the decoder. */
+function addEncoder({ serializedFile = '' }: ManifestModel, contents: Contents): void {
+  const decoder = contents.pathOf(serializedFile);
+  const path =
+    decoder && basename(decoder).startsWith('decoder') ? join(dirname(decoder), ENCODER_FILE) : '';
+  if (isFile(path)) contents.add(posix.join(posix.dirname(serializedFile), ENCODER_FILE), { path });
+}
+
+function addExternalData(contents: Contents): void {
+  for (const name of contents.names.filter(isOnnxFile)) {
+    const path = contents.pathOf(name) ?? name;
+    for (const location of readOnnxOutline(path).externalData) {
+      const dataName = posix.join(posix.dirname(name), location);
+      const dataPath = join(dirname(path), location);
+      if (isFile(dataPath)) contents.add(dataName, { path: dataPath });
+      else if (!contents.pathOf(dataName))
+        throw new Error(`${path} keeps its weights in ${location}, which is not beside it`);
+    }
+  }
+}
+
+/** The frontend's rule for names. */
+export function checkName(name: string, of: 'model' | 'workflow'): void {
+  if (/^[A-Za-z0-9][\w.-]*$/.test(name)) return;
+  throw new Error(
+    `The ${of} name "${name}" must start with a letter or digit, and hold only those and _ - .`,
+  );
+}
+
+export function usableName(fileName: string): string {
+  return fileName.replace(/^[^A-Za-z0-9]+/, '').replace(/[^\w.-]+/g, '-') || 'model';
+}

@@ -1,0 +1,101 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { BUILT_INS } from '../../../handlers/index.js';
+import { MODEL_MANIFEST, type Manifest } from '../../formats/model-dir/manifest.js';
+import { readModelConfigFile } from '../../formats/model-dir/model-config.js';
+import { isOnnxFile } from '../../formats/model-dir/model-file.js';
+import { scratchFolder } from '../models/archive/scratch.js';
+import { checkTarget, writeArchive, type ArchiveFormat } from '../models/archive/write.js';
+import { decodeText } from '../../formats/values/text.js';
+import { locateModel } from '../models/locate.js';
+import { planModel, type ModelFlags, type ModelPlan } from '../models/plan.js';
+import type { PreparedModel } from '../models/prepare.js';
+import { addLauncher, bundleInPlace, provenance } from './node-parts.js';
+import { addRuntime, type RuntimeSource } from './runtime.js';
+
+export const ARCHIVE_FORMATS = {
+  default: ['zip', '.mar'],
+  'zip-store': ['zip', '.mar'],
+  tgz: ['tgz', '.tar.gz'],
+  'no-archive': ['folder', ''],
+} as const satisfies Record<string, readonly [ArchiveFormat, string]>;
+
+export interface PackOptions extends ModelFlags, RuntimeSource {
+  standalone?: boolean;
+  exportPath: string;
+  archiveFormat: keyof typeof ARCHIVE_FORMATS;
+  runtime?: string;
+  force?: boolean;
+}
+
+/** Returns the path of the archive. */
+export async function packModel(model: string | undefined, options: PackOptions): Promise<string> {
+  const plan = planModel(model === undefined ? undefined : await locateModel(model), options);
+  const [format, suffix] = ARCHIVE_FORMATS[options.archiveFormat];
+  const target = resolve(options.exportPath, plan.manifest.model.modelName + suffix);
+  checkTarget(target, options.force ?? false);
+  const { handler } = await complete(plan, options.runtime);
+  if (options.standalone) addRuntime(plan.contents, handler, options);
+
+  console.error(`Packing ${plan.contents.names.length} files, with the handler ${handler}`);
+  await writeArchive(plan.contents, target, format);
+  return target;
+}
+
+/** A temporary folder with just what the archive would hold. */
+export async function asPacked(model: string, handler: string | undefined): Promise<PreparedModel> {
+  const plan = planModel(await locateModel(model), { handler });
+  const dir = scratchFolder();
+  const packed = await complete(plan);
+  plan.contents.writeFolder(dir, 'link');
+  return { dir, name: plan.manifest.model.modelName, ...packed };
+}
+
+async function complete(
+  plan: ModelPlan,
+  runtime = 'python',
+): Promise<{ handler: string; manifest: Manifest }> {
+  makeLoadable(plan);
+  const handler = await bundleInPlace(plan.contents, plan.manifest.model.handler);
+  addLauncher(plan.contents);
+  // What is left of a Python model would make the frontend run pip.
+  const model = {
+    ...plan.manifest.model,
+    handler,
+    modelFile: undefined,
+    requirementsFile: undefined,
+  };
+  const manifest = { ...plan.manifest, ...provenance('0.12.0'), runtime, model };
+  plan.contents.replace(MODEL_MANIFEST, { text: JSON.stringify(manifest, null, 2) });
+  return { handler, manifest };
+}
+
+/** Mends or refuses now what the frontend would later report only as "Failed to start workers". */
+function makeLoadable({ manifest: { model }, contents }: ModelPlan): void {
+  const config = model.configFile && contents.pathOf(model.configFile);
+  if (model.configFile && config) {
+    // The frontend reads only UTF-8, and a config with no keys stops the whole server.
+    const isEmpty = Object.keys(readModelConfigFile(config)).length === 0;
+    const text = decodeText(readFileSync(config)) ?? '';
+    contents.replace(model.configFile, { text: isEmpty ? '{}\n' : text });
+  }
+  const builtIn = BUILT_INS.get(model.handler);
+  if (builtIn) {
+    const onnx = model.serializedFile ?? contents.names.find(isOnnxFile) ?? '';
+    if (!/\.(onnx|ort)$/i.test(onnx))
+      throw new Error(`${model.handler} needs an ONNX model. Name it with --serialized-file.`);
+    if (
+      builtIn.reads === 'text' &&
+      !['tokenizer.json', 'vocab.txt'].some((name) => contents.pathOf(name))
+    ) {
+      throw new Error(
+        `${model.handler} needs a tokenizer.json, or a BERT vocab.txt. Add it with --extra-files.`,
+      );
+    }
+  }
+  if (model.modelName.includes('__')) {
+    console.error(
+      `warning: the worker takes a model with "__" in its name for a workflow's node, and will not stream from it`,
+    );
+  }
+}

@@ -1,0 +1,92 @@
+// One model on one worker, for a command that sends a few batches and ends.
+
+import { inspect } from 'node:util';
+import type { InferenceRequest, Message, Reply } from '../../../protocol/messages.js';
+import { readModelConfig, type ModelConfig } from '../../formats/model-dir/model-config.js';
+import { ERROR_DETAIL_VARIABLE } from '../../formats/model-dir/settings.js';
+import { framesOf, load, loadMessage, outcomeOf, type Outcome } from '../worker-client/batch.js';
+import { printWorkerLine } from '../worker-client/worker-log.js';
+import { WorkerProcess } from '../worker-client/worker-process.js';
+import { WorkerSocket } from '../worker-client/worker-socket.js';
+import { parseMetricLine } from '../../sdk/metrics/line.js';
+import type { Metric } from '../../sdk/metrics/metric.js';
+import type { PreparedModel } from '../models/prepare.js';
+
+export interface SessionOptions {
+  /** A running worker's socket path, or `[host:]port`. Without it, `command` starts one. */
+  connect?: string;
+  command: readonly string[];
+  envelope?: string;
+  trace?: boolean;
+}
+
+export interface Session {
+  config: ModelConfig;
+  loadMs: number;
+  send(batch: InferenceRequest[]): Promise<Outcome[]>;
+}
+
+/** Returns what `work` does, and the metrics that the worker printed, if it was ours to start. */
+export async function withSession<Result>(
+  model: PreparedModel,
+  options: SessionOptions,
+  work: (session: Session) => Promise<Result>,
+): Promise<[Result, Metric[]]> {
+  const config = readModelConfig(model.dir, model.manifest);
+  const metrics: Metric[] = [];
+  const start = performance.now();
+  const onLine = (line: string): void => {
+    const metric = parseMetricLine(line);
+    if (metric) metrics.push(metric);
+    else printWorkerLine(model.name, line);
+  };
+  const worker = options.connect
+    ? undefined
+    : await WorkerProcess.start({
+        command: options.command,
+        cwd: model.dir,
+        env: { [ERROR_DETAIL_VARIABLE]: 'stack' },
+        onLine,
+      });
+  const socket = worker?.socket ?? (await connectTo(options.connect ?? ''));
+  if (options.trace) socket.onFrame = trace;
+  try {
+    await load(
+      socket,
+      loadMessage(model, config.batchSize || 1, options.envelope),
+      config.startupTimeout,
+    );
+    const send: Session['send'] = async (batch) => {
+      const frames: Reply[] = [];
+      for await (const frame of framesOf(socket, batch, config)) frames.push(frame);
+      return batch.map(({ id }) => outcomeOf(id, frames));
+    };
+    return [await work({ config, loadMs: performance.now() - start, send }), metrics];
+  } finally {
+    // The worker exits when its socket closes, and by then all its lines have been read.
+    socket.close();
+    // One that is stuck in a loop cannot see that.
+    const timer = setTimeout(() => void worker?.kill(), 2000);
+    await worker?.exited;
+    clearTimeout(timer);
+  }
+}
+
+function connectTo(address: string): Promise<WorkerSocket> {
+  const [, host = '127.0.0.1', port] = /^(?:([^/]+):)?(\d+)$/.exec(address) ?? [];
+  return WorkerSocket.connect(
+    port ? { host, port: Number(port) } : { path: address.replace(/^unix:/, '') },
+  ).catch((error: unknown) => {
+    throw new Error(`Cannot connect to a worker at ${address}: ${(error as Error).message}`);
+  });
+}
+
+function trace(frame: Message | Reply): void {
+  const text = JSON.stringify(frame, function (this: Record<string, unknown>, key, value: unknown) {
+    const raw = this[key];
+    if (Buffer.isBuffer(raw))
+      return `${raw.length} bytes: ${inspect(raw.toString('utf8', 0, 200))}`;
+    return key === 'headers' ? Object.fromEntries(raw as Iterable<[string, string]>) : value;
+  });
+  console.error(`${'type' in frame ? '>' : '<'} ${text}`);
+}

@@ -1,0 +1,82 @@
+import type { RequestKind } from '../../sdk/handler/stages.js';
+import { millisecondsSince } from '../../sdk/handler/stages.js';
+import { takeLines } from '../../sdk/metrics/emit.js';
+import { MetricsStore } from '../../sdk/metrics/store.js';
+import type { Exchange } from '../replies/exchange.js';
+import { HandlerCall, type LoadedModel } from './handler-call.js';
+import { BatchReplies, type Frame, type Mode } from '../replies/reply-rules.js';
+import type { Item } from '../replies/slot.js';
+
+/** The service's way out. */
+export interface Output {
+  /** Resolves when the frame has left this process. Never rejects. */
+  send(frame: Frame): Promise<void>;
+  writeMetrics(lines: string): void;
+}
+
+/** The work on one predict message: its handler calls, its frames and its metrics. */
+export class Turn {
+  private readonly start = performance.now();
+  private readonly replies: BatchReplies;
+  private readonly stores: MetricsStore[] = [];
+  private readonly stopMeter: ReturnType<NonNullable<LoadedModel['meter']>> | undefined;
+  private sending: Promise<void> | undefined;
+
+  constructor(
+    private readonly model: LoadedModel,
+    private readonly batch: readonly Exchange[],
+    private readonly mode: Mode,
+    private readonly output: Output,
+  ) {
+    this.replies = new BatchReplies(batch, mode, model.settings);
+    this.stopMeter = model.meter?.();
+  }
+
+  async call(kind: RequestKind, items: readonly Item[]): Promise<HandlerCall> {
+    const call = new HandlerCall(this.model, kind, items, (message) => this.flush(message));
+    this.stores.push(call.metrics);
+    await call.run();
+    return call;
+  }
+
+  /** Sends the chunks that may go, and waits until the socket has taken all that was sent. */
+  async flush(message?: string): Promise<void> {
+    if (this.mode !== 'continuous') this.sendNextFrame(message);
+    await this.sending;
+    // A generator that never waits for anything must not keep the socket from being read.
+    await new Promise(setImmediate);
+  }
+
+  /** Sends the last frame, and then the metrics. */
+  finish(): void {
+    const elapsed = millisecondsSince(this.start);
+    this.sendNextFrame();
+    this.model.scope.leave();
+
+    const { modelName, idle } = this.model.context;
+    const store = new MetricsStore(
+      this.batch.map(({ id }) => id),
+      modelName,
+      idle.metrics.definitions,
+    );
+    if (!this.replies.failed && this.batch.some((exchange) => !exchange.failure))
+      store.addTime('PredictionTime', elapsed);
+    this.stopMeter?.(store, this.batch.length);
+    this.stores.push(store);
+    emitNowAndLater(this.stores, this.output);
+  }
+
+  private sendNextFrame(message?: string): void {
+    const frame = this.replies.nextFrame(message);
+    if (frame) this.sending = this.output.send(frame);
+  }
+}
+
+/** A timer, or a stream under continuous batching, can record a metric after its batch. */
+export function emitNowAndLater(stores: readonly MetricsStore[], output: Output): void {
+  const lines = stores.map(takeLines).join('');
+  if (lines) output.writeMetrics(lines);
+  for (const store of stores) {
+    store.onFirstMetric ??= () => void setImmediate(emitNowAndLater, [store], output);
+  }
+}

@@ -1,0 +1,97 @@
+// Spreads a request over one slot per instance, and gathers their results again.
+
+import type { Context } from '../../sdk/handler/context.js';
+import type { RequestData } from '../../sdk/handler/define.js';
+import { messageOf } from '../../sdk/handler/errors.js';
+import type { RequestProcessor } from '../../sdk/handler/request-processor.js';
+import type { Exchange } from '../replies/exchange.js';
+import { UNSUPPORTED_OUTPUT, type Failure } from '../replies/failure.js';
+import type { Item, Slot } from '../replies/slot.js';
+import { badEnvelope, type Envelope } from './envelope.js';
+
+/** Each instance costs far more memory than the two bytes that it can take in a request. */
+const MAX_INSTANCES = 100_000;
+
+export function openEnvelope(
+  envelope: Envelope,
+  data: RequestData,
+  exchange: Exchange,
+  context: Context,
+): Item[] {
+  const { instances, wrap } = envelope(data, exchange, context);
+  if (!wrap) return [{ data: instances[0], slot: exchange }];
+  if (instances.length > MAX_INSTANCES)
+    throw badEnvelope(`it has more than ${MAX_INSTANCES} instances`);
+
+  const results = new Array<unknown>(instances.length);
+  let missing = instances.length;
+  const finishIfComplete = (): void => {
+    if (missing > 0) return;
+    try {
+      exchange.result(wrap(results));
+    } catch (error) {
+      console.error(`The envelope cannot hold the result: ${messageOf(error)}`);
+      exchange.fail(UNSUPPORTED_OUTPUT);
+    }
+  };
+  finishIfComplete();
+  return instances.map((instance, position) => ({
+    data: instance,
+    slot: new InstanceSlot(exchange, (result) => {
+      results[position] = result;
+      missing--;
+      finishIfComplete();
+    }),
+  }));
+}
+
+/** An envelope is one document, so a stream becomes one value: its text, bytes, or list of chunks. */
+class InstanceSlot implements Slot {
+  private chunks: unknown[] | undefined;
+  private done = false;
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly onResult: (result: unknown) => void,
+  ) {}
+
+  get id(): string {
+    return this.exchange.id;
+  }
+
+  get processor(): RequestProcessor {
+    return this.exchange.processor;
+  }
+
+  get open(): boolean {
+    return !this.done && this.exchange.open;
+  }
+
+  result(value: unknown): void {
+    if (!this.chunks) return this.settle(value);
+    this.chunk(value);
+    this.end();
+  }
+
+  chunk(value: unknown): void {
+    this.chunks ??= [];
+    if (this.open && value !== undefined) this.chunks.push(this.exchange.reserve(value));
+  }
+
+  end(): void {
+    const chunks = this.chunks ?? [];
+    if (chunks.every((chunk) => typeof chunk === 'string')) this.settle(chunks.join(''));
+    else
+      this.settle(chunks.every((chunk) => Buffer.isBuffer(chunk)) ? Buffer.concat(chunks) : chunks);
+  }
+
+  fail(failure: Failure): void {
+    if (this.open) this.exchange.fail(failure);
+  }
+
+  private settle(result: unknown): void {
+    if (!this.open) return;
+    this.done = true;
+    this.onResult(result);
+  }
+}

@@ -1,0 +1,80 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { LoadMessage } from '../../../protocol/messages.js';
+import { readManifest } from '../../formats/model-dir/manifest.js';
+import { readModelConfig } from '../../formats/model-dir/model-config.js';
+import { readSettings } from '../../formats/model-dir/settings.js';
+import { Context } from '../../sdk/handler/context.js';
+import { MetricDefinitions } from '../../sdk/metrics/definitions.js';
+import { MetricsStore } from '../../sdk/metrics/store.js';
+import { overlappingScope, sequentialScope } from '../batch/batch-scope.js';
+import { envelopeNamed } from '../envelopes/index.js';
+import type { Mode } from '../replies/reply-rules.js';
+import { resolveHandler } from './resolve-handler.js';
+import { Service } from '../batch/service.js';
+import { emitNowAndLater, type Output } from '../batch/turn.js';
+
+export interface LoadOptions {
+  /** By default, what the model's config says. Async mode comes from the worker's flag. */
+  mode?: Mode;
+  definitions?: MetricDefinitions;
+}
+
+/** Reads the manifest and the config, then imports and initializes the handler. */
+export async function loadService(
+  message: LoadMessage,
+  output: Output,
+  options: LoadOptions = {},
+): Promise<Service> {
+  const { modelName, modelPath, batchSize, gpuId, limitMaxImagePixels } = message;
+  const modelDir = resolve(modelPath);
+  if (!existsSync(modelDir)) throw new Error(`The model directory ${modelDir} does not exist`);
+  const manifest = readManifest(modelDir);
+  const config = readModelConfig(modelDir, manifest);
+  const settings = readSettings(config);
+  if (settings.energyCsv !== undefined && !settings.energy)
+    console.warn('node.energyCsv has no effect without node.energy: true');
+  const meter = settings.energy
+    ? (await import('../energy/meter.js')).energyMeter(settings, modelName)
+    : undefined;
+  const envelope = envelopeNamed(message.envelope);
+
+  const mode = options.mode ?? (config.continuousBatching ? 'continuous' : 'default');
+  const scope = mode === 'default' ? sequentialScope() : overlappingScope();
+  const metrics = new MetricsStore(
+    loadId(),
+    modelName,
+    options.definitions ?? new MetricDefinitions(),
+  );
+  const context = new Context(
+    modelName,
+    modelDir,
+    manifest,
+    batchSize,
+    gpuId,
+    undefined,
+    limitMaxImagePixels,
+    metrics,
+    config,
+  );
+  context.currentBatch = () => scope.current();
+  metrics.redirect = () => scope.current()?.metrics;
+
+  // For a model that names no handler, the frontend repeats the model path.
+  const isNamed = message.handler !== '' && message.handler !== modelPath;
+  const handlerName = isNamed ? message.handler : (manifest?.model.handler ?? 'handler');
+  const entryPoint = await resolveHandler(modelDir, handlerName);
+  try {
+    await entryPoint.initialize(context);
+  } finally {
+    emitNowAndLater([metrics], output);
+  }
+  return new Service({ entryPoint, context, settings, scope, envelope, meter }, mode, output);
+}
+
+/** A UUID for the load's metrics. It is no secret, and loading `crypto` would slow every start. */
+function loadId(): string {
+  return 'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () =>
+    Math.floor(Math.random() * 16).toString(16),
+  );
+}

@@ -1,0 +1,173 @@
+import type { InferenceRequest } from '../../../protocol/messages.js';
+import type { Settings } from '../../formats/model-dir/settings.js';
+import { parseJson } from '../../formats/values/json-read.js';
+import { TooLargeError, UnsupportedValueError } from '../../formats/values/limits.js';
+import {
+  acceptsMsgpack,
+  encodeBody,
+  type EncodedBody,
+  type ResultFormat,
+} from '../../formats/values/media.js';
+import { RequestProcessor } from '../../sdk/handler/request-processor.js';
+import { kindOf, type RequestKind } from '../../sdk/handler/stages.js';
+import { logThrown, UNSUPPORTED_OUTPUT, type Failure } from './failure.js';
+import { headOf, type ResponseHead } from './response-head.js';
+import type { Caller } from './reply-rules.js';
+import type { Slot } from './slot.js';
+
+type Body = Uint8Array | string;
+
+/**
+ * One request, and the output that has not yet been sent for it. The handler's side fills it;
+ * the reply rules decide when and how that output leaves.
+ */
+export class Exchange implements Slot {
+  readonly id: string;
+  readonly kind: RequestKind;
+  readonly processor: RequestProcessor;
+
+  open = true;
+  failure: Failure | undefined;
+  /** Checked with each piece of output. Undefined before the first. */
+  head: ResponseHead | undefined;
+  /** Whether the client has received a chunk, and with it a status. */
+  started = false;
+  /** Whether the frontend expects nothing more. */
+  answered = false;
+  /** For a caller that can parse only one shape, how to put an error into it. */
+  wrapError: ((error: object) => object) | undefined;
+
+  private unsent: Body[] = [];
+  private unsentBytes = 0;
+  private reservedBytes = 0;
+  private isStream = false;
+  private halfCharacter = '';
+
+  constructor(
+    readonly request: InferenceRequest,
+    readonly caller: Caller,
+    private readonly settings: Settings,
+  ) {
+    this.id = request.id;
+    this.kind = kindOf((name) => request.headers.get(name));
+    this.processor = new RequestProcessor(request.headers, request.parameters);
+  }
+
+  get hasUnsent(): boolean {
+    return this.unsent.length > 0;
+  }
+
+  result(value: unknown): void {
+    if (this.isStream) this.chunk(value);
+    else this.add(value, this.resultFormat());
+    this.open = false;
+  }
+
+  chunk(value: unknown): void {
+    this.isStream = true;
+    if (typeof value !== 'string') {
+      if (value !== undefined) this.add(value, 'json-line');
+      return;
+    }
+    // Half of a surrogate pair cannot be UTF-8, so it waits for the other half.
+    const text = this.halfCharacter + value;
+    this.halfCharacter = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
+    this.add(text.slice(0, text.length - this.halfCharacter.length), 'json-line');
+  }
+
+  end(): void {
+    this.result('');
+  }
+
+  fail(failure: Failure): void {
+    if (!this.open) return;
+    this.open = false;
+    this.failure = failure;
+  }
+
+  /**
+   * For a chunk that is gathered elsewhere: counts it against the size limit, and gives a copy that
+   * its generator cannot change any more. Undefined if that failed the request.
+   */
+  reserve(chunk: unknown): unknown {
+    const encoded = this.encode(chunk, 'json-line', this.reservedBytes);
+    this.reservedBytes += encoded?.bytes ?? 0;
+    if (!encoded || typeof chunk === 'string') return encoded?.body;
+    return typeof encoded.body === 'string' ? parseJson(encoded.body) : Buffer.from(encoded.body);
+  }
+
+  /** The client has left, or has been failed with its batch. */
+  abandon(): void {
+    this.open = false;
+    this.answered = true;
+  }
+
+  takeUnsent(): Body {
+    const [unsent, bytes] = [this.unsent, this.unsentBytes];
+    this.unsent = [];
+    this.unsentBytes = 0;
+    if (unsent.length <= 1) return unsent[0] ?? '';
+    return Buffer.concat(
+      unsent.map((part) => (typeof part === 'string' ? Buffer.from(part) : part)),
+      bytes,
+    );
+  }
+
+  private resultFormat(): ResultFormat {
+    // A workflow hands its client's Accept header to every node, and a description is embedded in JSON.
+    const negotiates = this.caller === 'rest' && this.kind !== 'describe';
+    if (negotiates && acceptsMsgpack(this.request.headers.get('accept'))) return 'msgpack';
+    return this.settings.compactJson ? 'compact-json' : 'json';
+  }
+
+  private add(value: unknown, format: ResultFormat): void {
+    if (!this.open) return;
+    const head = headOf(this.processor, this.settings.maxResponseSize);
+    if (typeof head === 'string')
+      return this.refuse(`The handler's response cannot be sent: ${head}`);
+    const encoded = this.encode(value, format, this.unsentBytes);
+    if (!encoded) return;
+    const { body, bytes, contentType } = encoded;
+    // A chunk may wait here while its generator fills the same buffer again.
+    this.unsent.push(this.isStream && typeof body !== 'string' ? Buffer.from(body) : body);
+    this.unsentBytes += bytes;
+    head.contentType ||= contentType;
+    this.head = head;
+  }
+
+  /** Fails the request, and gives nothing, if the value cannot follow `bytesBefore` in one body. */
+  private encode(
+    value: unknown,
+    format: ResultFormat,
+    bytesBefore: number,
+  ): (EncodedBody & { bytes: number }) | undefined {
+    const limit = this.settings.maxResponseSize;
+    try {
+      const { body, contentType } = encodeBody(value, format, limit);
+      const bytes = Buffer.byteLength(body);
+      if (bytesBefore + bytes > limit) throw new TooLargeError();
+      return { body, contentType, bytes };
+    } catch (error) {
+      if (error instanceof TooLargeError) {
+        this.refuse(
+          `The response is larger than ${limit} bytes. Raise max_response_size in the frontend's config.properties, and node.maxResponseSize in the model's config to match.`,
+        );
+        return undefined;
+      }
+      if (error instanceof UnsupportedValueError)
+        console.error(`Cannot serialise ${error.message}`);
+      else logThrown('Cannot serialise the result:', error);
+      // MessagePack is the client's choice, and a chunk comes too late, to fail the others.
+      this.fail({
+        ...UNSUPPORTED_OUTPUT,
+        wholeBatch: format === 'json' || format === 'compact-json',
+      });
+      return undefined;
+    }
+  }
+
+  private refuse(message: string): void {
+    console.error(message);
+    this.fail({ code: 500, message });
+  }
+}

@@ -1,7 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import type { Task } from '../../handlers/task.js';
 import type { VersionOptions } from '../tools/export/export-version.js';
 import type { InputShape } from '../tools/export/run-python.js';
-import { TASK_HANDLERS, taskNamed } from '../tools/export/tasks.js';
+import { TASK_NAMES, taskNamed } from '../tools/export/tasks.js';
 import { HANDLER_HELP } from './model-options.js';
 
 type Flags = Partial<VersionOptions> & { out: string };
@@ -12,10 +13,10 @@ Examples:
   torchserve-node export resnet.mar --input-shape 1,3,224,224 --out resnet
   torchserve-node export resnet --out models --project shop --name photos --zip`;
 
-function task(name: string): string {
+function task(name: string): Task {
   const known = taskNamed(name);
   if (known) return known;
-  throw new InvalidArgumentError(`Expected one of ${[...TASK_HANDLERS.keys()].join(', ')}.`);
+  throw new InvalidArgumentError(`Expected one of ${TASK_NAMES.join(', ')}.`);
 }
 
 function shapes(text: string, earlier: InputShape[] = []): InputShape[] {

@@ -1,21 +1,7 @@
 // A bundle's `model.assets`, in the form that mead-baseline writes.
 
+import { BASE_TASK, taskOfHandler } from '../../../handlers/catalogue.js';
 import type { OnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
-
-/** mead-baseline's names, for the tasks that it has. */
-const SIGNATURES = new Map([
-  ['text_classifier', 'predict_text'],
-  ['token_classification', 'tag_text'],
-  ['feature_extraction', 'embed_text'],
-  ['text_generation', 'suggest_text'],
-  ['text2text_generation', 'suggest_text'],
-]);
-const ANSWER_WITH_LABELS = [
-  'text_classifier',
-  'token_classification',
-  'image_classifier',
-  'object_detector',
-];
 
 export interface Described {
   outline: OnnxOutline;
@@ -27,10 +13,11 @@ export interface Described {
 
 export function assetsText({ outline, handler, sourceName, isSplit }: Described): string {
   const inputs = outline.inputs.map(({ name }) => name);
+  const task = taskOfHandler(handler);
   const assets = {
     inputs,
     outputs: outline.outputs.map(({ name }) => name),
-    signature_name: SIGNATURES.get(handler) ?? 'serving_default',
+    signature_name: task?.signatureName ?? 'serving_default',
     lengths_key:
       inputs.find((name) => /(^|_)lengths?$/.test(name)) ??
       inputs.find((name) => name === 'attention_mask') ??
@@ -38,8 +25,8 @@ export function assetsText({ outline, handler, sourceName, isSplit }: Described)
     metadata: {
       exported_model: sourceName,
       exported_time: exportTime(),
-      return_labels: !isSplit && ANSWER_WITH_LABELS.includes(handler),
-      preproc: isSplit || handler === 'base_handler' ? 'client' : 'server',
+      return_labels: !isSplit && task?.answersWithLabels === true,
+      preproc: isSplit || task === BASE_TASK ? 'client' : 'server',
     },
   };
   return `${JSON.stringify(assets, null, 2)}\n`;

@@ -8,19 +8,21 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { BUILT_INS } from '../../../handlers/index.js';
+import { dump } from 'js-yaml';
+import { taskOfHandler } from '../../../handlers/catalogue.js';
+import type { Task } from '../../../handlers/task.js';
 import { MODEL_MANIFEST } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile } from '../../formats/model-dir/model-file.js';
 import { scratchFolder } from '../models/archive/scratch.js';
-import { fittingHandler } from '../models/fitting-handler.js';
+import { fittingTask } from '../models/fitting-task.js';
 import { usableName } from '../models/plan.js';
 import { runExporter, type Comparison, type InputShape } from './run-python.js';
 import { findSource, type Source } from './source.js';
-import { checkTaskFits, TASK_HANDLERS } from './tasks.js';
+import { checkTaskFits } from './tasks.js';
 
 export interface ExportOptions {
   out: string;
-  task?: string;
+  task?: Task;
   quantize?: 'int8';
   modelFile?: string;
   inputShape?: InputShape[];
@@ -51,13 +53,11 @@ export async function buildModel(
 
   const comparison = await writeModel(source, out, options);
   const serializedFile = findOnnxFile(out) ?? 'model.onnx';
-  const own = BUILT_INS.has(source.handler ?? '') ? source.handler : undefined;
-  const fitting = fittingHandler(join(out, serializedFile), join(out, 'config.json'));
-  const handler =
-    TASK_HANDLERS.get(options.task ?? '') ??
-    (source.kind === 'module' ? own : undefined) ??
-    fitting;
-  if (source.kind === 'onnx') checkTaskFits("The hub's ONNX weights", fitting, handler);
+  const own = taskOfHandler(source.handler);
+  const fitting = fittingTask(join(out, serializedFile), join(out, 'config.json'));
+  const task = options.task ?? (source.kind === 'module' ? own : undefined) ?? fitting;
+  const { handler } = task;
+  if (source.kind === 'onnx') checkTaskFits("The hub's ONNX weights", fitting.handler, handler);
   if (source.handler && !own) {
     console.error(
       `warning: the archive's handler ${source.handler} is Python, and is not carried over. Port it if ${handler} does not do the same.`,
@@ -73,7 +73,7 @@ export async function buildModel(
   };
   mkdirSync(dirname(join(out, MODEL_MANIFEST)));
   writeFileSync(join(out, MODEL_MANIFEST), JSON.stringify({ runtime: 'python', model }, null, 2));
-  writeFileSync(join(out, CONFIG_FILE), configFor(handler));
+  writeFileSync(join(out, CONFIG_FILE), configFor(task));
   return { dir: out, handler, comparison };
 }
 
@@ -85,7 +85,7 @@ async function writeModel(
 ): Promise<string> {
   if (inputShape && source.kind !== 'module')
     console.error('warning: --input-shape is not used, since this model says what it takes');
-  const job = { out, task, quantize: quantize !== undefined };
+  const job = { out, task: task?.checkpoint?.name, quantize: quantize !== undefined };
   let comparison: Comparison;
   if (source.kind === 'onnx') {
     cpSync(source.dir, out, { recursive: true });
@@ -119,10 +119,6 @@ async function writeModel(
     : `On a sample whose outputs reach ${largest.toPrecision(3)}, the largest difference from the source is ${difference.toExponential(1)}`;
 }
 
-function configFor(handler: string): string {
-  const lines = ['# One worker uses all the cores.', 'minWorkers: 1', 'maxWorkers: 1'];
-  // A detector runs one image at a time, so waiting for a batch gains nothing.
-  if (handler !== 'object_detector') lines.push('batchSize: 8', 'maxBatchDelay: 5');
-  if (handler.endsWith('generation')) lines.push('continuousBatching: true');
-  return `${lines.join('\n')}\n`;
+function configFor({ config }: Task): string {
+  return `# One worker uses all the cores.\n${dump({ minWorkers: 1, maxWorkers: 1, ...config })}`;
 }

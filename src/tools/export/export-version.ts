@@ -1,13 +1,13 @@
 import { existsSync, renameSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { writeArchive } from '../models/archive/write.js';
-import { fittingHandler } from '../models/fitting-handler.js';
+import { fittingTask } from '../models/fitting-task.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { isFolder, listVersions } from '../models/versions/versions.js';
 import { checkVersionIsFree, claimVersion } from './claim-version.js';
 import { buildModel, type ExportOptions } from './export-model.js';
 import { AlreadyOnnx, findSource } from './source.js';
-import { checkTaskFits, TASK_HANDLERS } from './tasks.js';
+import { checkTaskFits } from './tasks.js';
 import { versionFiles } from './version-files.js';
 
 export interface VersionOptions extends ExportOptions {
@@ -37,7 +37,7 @@ export async function exportVersion(
   const filesOf = versionFiles(packed, options.name, options.remote ?? false);
   if (handler) {
     const graph = join(packed.dir, packed.manifest.model.serializedFile ?? '');
-    const fitting = fittingHandler(graph, join(packed.dir, 'config.json'));
+    const fitting = fittingTask(graph, join(packed.dir, 'config.json')).handler;
     checkTaskFits(`The weights of ${argument}`, fitting, handler);
   }
 
@@ -72,7 +72,7 @@ async function asOnnx(
   }
   return {
     model: argument,
-    handler: TASK_HANDLERS.get(options.task ?? ''),
+    handler: options.task?.handler,
     comparison: 'Its ONNX weights are unchanged, so there is no difference to report',
   };
 }

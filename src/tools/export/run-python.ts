@@ -8,6 +8,7 @@ import { exportPython } from './environment.js';
 import checkpoint from './python/checkpoint.py';
 import main from './python/main.py';
 import torchModule from './python/torch_module.py';
+import { recordsForPython } from './tasks.js';
 
 export interface InputShape {
   dims: number[];
@@ -39,7 +40,7 @@ export async function runExporter(job: Job): Promise<Comparison> {
   const outcome = join(dir, 'outcome.json');
   const child = spawn(
     exportPython(),
-    ['-B', join(dir, 'main.py'), JSON.stringify({ ...job, outcome })],
+    ['-B', join(dir, 'main.py'), JSON.stringify({ ...job, tasks: recordsForPython(), outcome })],
     {
       stdio: ['ignore', 2, 2],
       env: {

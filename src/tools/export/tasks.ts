@@ -1,24 +1,26 @@
-/** The tasks, by Hugging Face's names, and the built-in handler of each. */
-export const TASK_HANDLERS = new Map([
-  ['text-classification', 'text_classifier'],
-  ['fill-mask', 'fill_mask'],
-  ['token-classification', 'token_classification'],
-  ['question-answering', 'question_answering'],
-  ['feature-extraction', 'feature_extraction'],
-  ['text-generation', 'text_generation'],
-  ['text2text-generation', 'text2text_generation'],
-  ['image-classification', 'image_classifier'],
-  ['object-detection', 'object_detector'],
-  ['semantic-segmentation', 'image_segmenter'],
-]);
+// The catalogue, as `export` uses it.
 
-/** A task may also be given by its handler's name. */
-export function taskNamed(name: string): string | undefined {
-  return [...TASK_HANDLERS].find((names) => names.includes(name))?.[0];
+import { BASE_TASK, TASKS } from '../../../handlers/catalogue.js';
+import type { Task } from '../../../handlers/task.js';
+
+export const TASK_NAMES = TASKS.flatMap(({ checkpoint }) => checkpoint?.name ?? []).sort();
+
+/** By Hugging Face's name for it, or its handler's. */
+export function taskNamed(name: string): Task | undefined {
+  return TASKS.find(
+    ({ handler, checkpoint }) => checkpoint && [handler, checkpoint.name].includes(name),
+  );
 }
 
-/** A graph that is exported already cannot be given another task. `base_handler` fits one whose task does not show. */
+/** What the Python side knows of each task. */
+export function recordsForPython(): object[] {
+  return TASKS.flatMap(({ checkpoint, reads, companions }) =>
+    checkpoint ? [{ ...checkpoint, reads: reads.kind, companions }] : [],
+  );
+}
+
+/** A graph that is exported already cannot be given another task, unless its task does not show. */
 export function checkTaskFits(weights: string, fitting: string, handler: string): void {
-  if (handler !== fitting && fitting !== 'base_handler')
+  if (handler !== fitting && fitting !== BASE_TASK.handler)
     throw new Error(`${weights} are for ${fitting}, not ${handler}. Check --task.`);
 }

@@ -1,5 +1,5 @@
 import { basename, dirname, join, relative } from 'node:path';
-import { BUILT_INS } from '../../../handlers/index.js';
+import { builtInNames, taskOfHandler } from '../../../handlers/catalogue.js';
 import type { Contents } from './archive/contents.js';
 import {
   findHandlerFile,
@@ -8,7 +8,7 @@ import {
 } from '../../formats/model-dir/handler-name.js';
 import type { ManifestModel } from '../../formats/model-dir/manifest.js';
 import { isOnnxFile, isPyTorchFile, notOnnxMessage } from '../../formats/model-dir/model-file.js';
-import { fittingHandler } from './fitting-handler.js';
+import { fittingTask } from './fitting-task.js';
 import type { LocatedModel } from './locate.js';
 import { ASSETS_FILE, bundlesBelow, listVersions } from './versions/versions.js';
 
@@ -28,7 +28,7 @@ export function chooseHandler(
     if (source && isPythonHandler(source.dir, 'handler'))
       throw new Error(pythonHandlerMessage('handler.py'));
     const onnxPath = model.serializedFile && contents.pathOf(model.serializedFile);
-    if (onnxPath) return fittingHandler(onnxPath, contents.pathOf('config.json'));
+    if (onnxPath) return fittingTask(onnxPath, contents.pathOf('config.json')).handler;
     throw new Error(nothingToServe(source, contents));
   }
 
@@ -45,10 +45,10 @@ export function chooseHandler(
     contents.replace(nameInside, { path });
     return nameInside + suffix;
   }
-  if (BUILT_INS.has(file) && !(source && isPythonHandler(source.dir, file))) return name;
+  if (taskOfHandler(file) && !(source && isPythonHandler(source.dir, file))) return name;
   if (isPythonHandler(source?.dir ?? '.', file)) throw new Error(pythonHandlerMessage(file));
   throw new Error(
-    `The handler ${file} is neither a TypeScript or JavaScript file nor a built-in (${[...BUILT_INS.keys()].join(', ')})`,
+    `The handler ${file} is neither a TypeScript or JavaScript file nor a built-in (${builtInNames()})`,
   );
 }
 
@@ -74,7 +74,7 @@ function nothingToServe(source: LocatedModel | undefined, contents: Contents): s
 
 function pythonHandlerMessage(file: string): string {
   return (
-    `${file} is a Python handler. Port it to TypeScript, or name a built-in with --handler (${[...BUILT_INS.keys()].join(', ')}). ` +
+    `${file} is a Python handler. Port it to TypeScript, or name a built-in with --handler (${builtInNames()}). ` +
     `To keep it in Python, pack it with torch-model-archiver: both kinds run on one server.`
   );
 }

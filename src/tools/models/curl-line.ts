@@ -1,6 +1,6 @@
 import { readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { BUILT_INS } from '../../../handlers/index.js';
+import { taskOfHandler } from '../../../handlers/catalogue.js';
 import { readManifest } from '../../formats/model-dir/manifest.js';
 
 const SAMPLE_FILE = /^sample([_-]input)?\.\w+$/;
@@ -19,7 +19,7 @@ export function sampleOf(dir: string): { file: string } | { text: string } | und
     .sort()
     .find((name) => SAMPLE_FILE.test(name));
   if (file) return { file: realpathSync(join(dir, file)) };
-  const text = BUILT_INS.get(readManifest(dir)?.model.handler ?? '')?.sample;
+  const text = taskOfHandler(readManifest(dir)?.model.handler)?.sample;
   return text === undefined ? undefined : { text };
 }
 

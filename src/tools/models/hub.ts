@@ -13,7 +13,7 @@ import { pipeline } from 'node:stream/promises';
 import { ENCODER_FILE, isOnnxFile, USUAL_MODEL_FILES } from '../../formats/model-dir/model-file.js';
 import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
 import { cacheFolder, scratchFolder } from './archive/scratch.js';
-import { COMPANION_FILES } from '../../formats/model-dir/companions.js';
+import { companionFiles } from '../../../handlers/catalogue.js';
 
 const MODEL_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
 
@@ -78,7 +78,7 @@ async function downloadModel(id: string, { sha, siblings }: Listing, dir: string
       ? [beside(ENCODER_FILE)]
       : []),
   ];
-  for (const name of [...COMPANION_FILES.filter((file) => names.includes(file)), ...graphs])
+  for (const name of [...companionFiles().filter((file) => names.includes(file)), ...graphs])
     await download(name);
   for (const data of graphs.flatMap((graph) => readOnnxOutline(join(dir, graph)).externalData))
     await download(beside(data));

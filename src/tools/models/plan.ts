@@ -19,7 +19,8 @@ import {
 } from '../../formats/model-dir/model-file.js';
 import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
 import { chooseHandler } from './choose-handler.js';
-import { COMPANION_FILES, CONFIG_FILES } from '../../formats/model-dir/companions.js';
+import { companionFiles } from '../../../handlers/catalogue.js';
+import { CONFIG_FILES } from '../../formats/model-dir/companions.js';
 import { addExtraFiles } from './extra-files.js';
 import type { LocatedModel } from './locate.js';
 import { isZippedVersion } from './versions/versions.js';
@@ -84,7 +85,7 @@ function addSource(
     contents.addFolder(dir, '', (name) => isForeign(dir, name));
   }
   const named = [model.serializedFile, model.configFile].flatMap((name) => name ?? []);
-  for (const name of [...named, ...COMPANION_FILES]) {
+  for (const name of [...named, ...companionFiles()]) {
     if (isFile(join(dir, name))) contents.add(posix.normalize(name), { path: join(dir, name) });
     else if (named.includes(name))
       throw new Error(`The manifest names ${name}, which is not in ${dir}`);

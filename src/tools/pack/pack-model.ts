@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { BUILT_INS } from '../../../handlers/index.js';
+import { taskOfHandler } from '../../../handlers/catalogue.js';
 import { MODEL_MANIFEST, type Manifest } from '../../formats/model-dir/manifest.js';
 import { readModelConfigFile } from '../../formats/model-dir/model-config.js';
 import { isOnnxFile } from '../../formats/model-dir/model-file.js';
@@ -79,19 +79,14 @@ function makeLoadable({ manifest: { model }, contents }: ModelPlan): void {
     const text = decodeText(readFileSync(config)) ?? '';
     contents.replace(model.configFile, { text: isEmpty ? '{}\n' : text });
   }
-  const builtIn = BUILT_INS.get(model.handler);
+  const builtIn = taskOfHandler(model.handler);
   if (builtIn) {
     const onnx = model.serializedFile ?? contents.names.find(isOnnxFile) ?? '';
     if (!/\.(onnx|ort)$/i.test(onnx))
       throw new Error(`${model.handler} needs an ONNX model. Name it with --serialized-file.`);
-    if (
-      builtIn.reads === 'text' &&
-      !['tokenizer.json', 'vocab.txt'].some((name) => contents.pathOf(name))
-    ) {
-      throw new Error(
-        `${model.handler} needs a tokenizer.json, or a BERT vocab.txt. Add it with --extra-files.`,
-      );
-    }
+    const { needs } = builtIn.reads;
+    if (needs && !needs.oneOf.some((name) => contents.pathOf(name)))
+      throw new Error(`${model.handler} needs ${needs.description}. Add it with --extra-files.`);
   }
   if (model.modelName.includes('__')) {
     console.error(

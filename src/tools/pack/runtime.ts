@@ -2,7 +2,7 @@
 
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { BUILT_INS } from '../../../handlers/index.js';
+import { taskOfHandler } from '../../../handlers/catalogue.js';
 import type { Contents } from '../models/archive/contents.js';
 import { RUNTIME_FOLDER } from '../../formats/model-dir/manifest.js';
 import { isOnnxFile } from '../../formats/model-dir/model-file.js';
@@ -51,21 +51,20 @@ export function addRuntime(
 }
 
 function librariesFor(contents: Contents, handler: string): string[] {
-  const builtIn = BUILT_INS.get(handler);
+  const ofTask = taskOfHandler(handler)?.reads.libraries ?? [];
   const code = contents.textOf(handler.split(':')[0] ?? '') ?? '';
   const uses = (name: string): boolean => code.includes(`(${JSON.stringify(name)})`);
   const needs = {
     msgpackr: true,
-    'onnxruntime-node':
-      builtIn !== undefined ||
-      contents.names.some((name) => isOnnxFile(name) || name.endsWith('.ort')),
-    tokenizers: builtIn?.reads === 'text' || uses('torchserve-node/text'),
-    sharp: builtIn?.reads === 'images' || uses('torchserve-node/vision'),
+    'onnxruntime-node': contents.names.some((name) => isOnnxFile(name) || name.endsWith('.ort')),
+    tokenizers: uses('torchserve-node/text'),
+    sharp: uses('torchserve-node/vision'),
     '@huggingface/transformers': false,
   };
-  return Object.entries(needs).flatMap(([name, isNeeded]) =>
+  const ofCode = Object.entries(needs).flatMap(([name, isNeeded]) =>
     isNeeded || uses(name) ? [name] : [],
   );
+  return [...new Set([...ofCode, ...ofTask])];
 }
 
 function addPackage(contents: Contents, name: string, neededBy: string, added: Set<string>): void {

@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { BUILT_INS } from '../../../handlers/index.js';
+import { taskOfHandler } from '../../../handlers/catalogue.js';
 import {
   findHandlerFile,
   HANDLER_EXTENSIONS,
@@ -28,6 +28,6 @@ export function workerFor(dir: string): 'node' | 'python' {
     findHandlerFile(dir, file)
   )
     return 'node';
-  if (!BUILT_INS.has(file) || isPythonHandler(dir, file)) return 'python';
+  if (!taskOfHandler(file) || isPythonHandler(dir, file)) return 'python';
   return isOnnxFile(model?.serializedFile ?? findOnnxFile(dir) ?? '') ? 'node' : 'python';
 }

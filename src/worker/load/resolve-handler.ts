@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { BUILT_INS } from '../../../handlers/index.js';
+import { builtInNames, taskOfHandler } from '../../../handlers/catalogue.js';
 import {
   findHandlerFile,
   HANDLER_EXTENSIONS,
@@ -21,12 +21,12 @@ export async function resolveHandler(modelDir: string, name: string): Promise<En
         `Port it, or install the Python worker with "pip install torchserve==0.12.0 torch pyyaml".`,
     );
   }
-  const builtIn = BUILT_INS.get(file);
+  const builtIn = taskOfHandler(file);
   if (builtIn)
     return namingUnusedSettings(entryPointOf(await builtIn.load(), exportName, file), file);
   throw new Error(
     `Handler file not found: ${modelDir} has no "${file}" (${HANDLER_EXTENSIONS.join(', ')}), ` +
-      `and the built-in handlers are ${[...BUILT_INS.keys()].join(', ')}`,
+      `and the built-in handlers are ${builtInNames()}`,
   );
 }
 

@@ -9,21 +9,6 @@ import numpy as np
 import onnxruntime
 import torch
 
-# What the end of an architecture's name says about its task.
-TASKS = {
-    "ForSequenceClassification": "text-classification",
-    "ForTokenClassification": "token-classification",
-    "ForQuestionAnswering": "question-answering",
-    "ForMaskedLM": "fill-mask",
-    "ForCausalLM": "text-generation",
-    "LMHeadModel": "text-generation",
-    "ForConditionalGeneration": "text2text-generation",
-    "ForImageClassification": "image-classification",
-    "ForObjectDetection": "object-detection",
-    "ForSemanticSegmentation": "semantic-segmentation",
-    "Model": "feature-extraction",
-}
-COPIED = ["1_Pooling/config.json", "sentence_bert_config.json", "modules.json", "index_to_name.json"]
 TOKENIZER_FILES = ["tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "sentencepiece.bpe.model", "tokenizer.model"]
 SAMPLE = "The ferry leaves at dawn, and reaches the islands before the shops close."
 
@@ -82,9 +67,9 @@ class Checkpoint:
             if module["type"].split(".")[-1] not in ("Transformer", "Pooling", "Normalize"):
                 raise ValueError(f"Its {module['type']} module would be left out. Use 'optimum-cli export onnx --library sentence_transformers'.")
         config = transformers.AutoConfig.from_pretrained(folder)
-        task = self.job.get("task") or self.task_of(config, folder)
-        is_text = task not in ("image-classification", "object-detection", "semantic-segmentation")
-        tokenizer = self.load_tokenizer(folder) if is_text else None
+        record = next((record for record in self.job["tasks"] if record["name"] == self.job.get("task")), None) or self.task_of(config, folder)
+        task = record["name"]
+        tokenizer = self.load_tokenizer(folder) if record["reads"] == "text" else None
 
         print(f"Loading it for {task}", file=sys.stderr)
         # A detector's checkpoint holds its backbone, which would otherwise be downloaded first.
@@ -102,12 +87,12 @@ class Checkpoint:
         self.expected = {name: value.numpy() for name, value in self.expected.items() if isinstance(value, torch.Tensor)}
 
         print("Exporting to ONNX", file=sys.stderr)
-        with_cache = f"{task}-with-past" if task.endswith("generation") else task
+        with_cache = f"{task}-with-past" if record.get("cached") else task
         onnx_export_from_model(model, out, task=with_cache, do_validation=False)
         if (out / "decoder_model_merged.onnx").exists():
             for part in [*out.glob("decoder_model.onnx*"), *out.glob("decoder_with_past_model.onnx*")]:
                 part.unlink()
-        self.save_companions(folder, out, tokenizer)
+        self.save_companions(folder, out, tokenizer, record)
         self.names = [name for name in ("logits", "start_logits", "end_logits", "pred_boxes") if name in self.expected] or ["last_hidden_state"]
         return [self.expected[name] for name in self.names]
 
@@ -125,15 +110,16 @@ class Checkpoint:
         weights = "model*.safetensors" if has_safetensors else "pytorch_model*.bin"
         return Path(snapshot_download(self.job["source"], allow_patterns=["*.json", "*.txt", "*.model", weights]))
 
-    @staticmethod
-    def task_of(config, folder):
-        if (folder / "1_Pooling").is_dir():
-            return "feature-extraction"
+    def task_of(self, config, folder):
+        for record in self.job["tasks"]:
+            if "marker" in record and (folder / record["marker"]).is_dir():
+                return record
         name = (config.architectures or [""])[0]
-        task = next((task for suffix, task in TASKS.items() if name.endswith(suffix)), None)
-        if task is None:
+        records = [record for record in self.job["tasks"] if record.get("encoderDecoder", config.is_encoder_decoder) == config.is_encoder_decoder]
+        matches = [(len(ending), record) for record in records for ending in record["architectures"] if name.endswith(ending)]
+        if not matches:
             raise ValueError(f"config.json does not show what the model is for (its architecture is '{name}'). Say so with --task.")
-        return "text2text-generation" if task == "text-generation" and config.is_encoder_decoder else task
+        return max(matches, key=lambda match: match[0])[1]
 
     @staticmethod
     def load_tokenizer(folder):
@@ -149,7 +135,7 @@ class Checkpoint:
         return transformers.AutoTokenizer.from_pretrained(folder, **options)
 
     @staticmethod
-    def save_companions(folder, out, tokenizer):
+    def save_companions(folder, out, tokenizer, record):
         if tokenizer is not None:
             tokenizer.save_pretrained(out)
         elif (folder / "preprocessor_config.json").exists():
@@ -157,8 +143,8 @@ class Checkpoint:
 
             # Written anew, so that its class's defaults and older forms are spelled out.
             AutoImageProcessor.from_pretrained(folder, use_fast=False).save_pretrained(out)
-        for name in COPIED:
-            if (folder / name).exists():
+        for name in record["companions"]:
+            if (folder / name).exists() and not (out / name).exists():
                 (out / name).parent.mkdir(exist_ok=True)
                 shutil.copyfile(folder / name, out / name)
         # Where the checkpoint lay is no part of the model.

@@ -1,0 +1,201 @@
+// The built-in tasks. A new one is a record here, and its handler file.
+
+import {
+  CHECKPOINT_CONFIG,
+  LABEL_FILES,
+  SENTENCE_FILES,
+  TOKENIZER_FILES,
+} from '../src/formats/model-dir/companions.js';
+import type { Graph, Input, Task } from './task.js';
+
+const TENSORS: Input = { kind: 'tensors', libraries: ['onnxruntime-node'], companions: [] };
+
+const TEXT: Input = {
+  kind: 'text',
+  libraries: ['onnxruntime-node', 'tokenizers'],
+  companions: [CHECKPOINT_CONFIG, ...TOKENIZER_FILES],
+  needs: {
+    oneOf: ['tokenizer.json', 'vocab.txt'],
+    description: 'a tokenizer.json, or a BERT vocab.txt',
+  },
+};
+
+const IMAGES: Input = {
+  kind: 'images',
+  libraries: ['onnxruntime-node', 'sharp'],
+  companions: [CHECKPOINT_CONFIG, 'preprocessor_config.json'],
+};
+
+const BATCHED = { batchSize: 8, maxBatchDelay: 5 };
+const GREETING = 'Hello, world.';
+/** One grey pixel, as a PNG in base64. */
+const PIXEL =
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==';
+
+const takesText = (graph: Graph): boolean => graph.takes('input_ids');
+const takesImage = (graph: Graph): boolean =>
+  !takesText(graph) && graph.inputRanks.length === 1 && graph.inputRanks[0] === 4;
+
+/** For any graph whose task does not show. */
+export const BASE_TASK: Task = {
+  handler: 'base_handler',
+  load: () => import('./base-handler.js'),
+  fits: () => true,
+  reads: TENSORS,
+  companions: [],
+  config: BATCHED,
+  comparison: 'numbers',
+};
+
+export const TASKS: readonly Task[] = [
+  {
+    handler: 'text2text_generation',
+    load: () => import('./text2text-generation.js'),
+    fits: (graph) => takesText(graph) && graph.takes('encoder_hidden_states'),
+    checkpoint: {
+      name: 'text2text-generation',
+      architectures: ['ForConditionalGeneration', 'ForCausalLM', 'LMHeadModel'],
+      encoderDecoder: true,
+      cached: true,
+    },
+    reads: TEXT,
+    companions: ['generation_config.json'],
+    config: { ...BATCHED, continuousBatching: true },
+    sample: GREETING,
+    comparison: 'numbers',
+    signatureName: 'suggest_text',
+  },
+  {
+    handler: 'text_generation',
+    load: () => import('./text-generation.js'),
+    fits: (graph) => takesText(graph) && graph.takes('past_key_values'),
+    checkpoint: {
+      name: 'text-generation',
+      architectures: ['ForCausalLM', 'LMHeadModel'],
+      encoderDecoder: false,
+      cached: true,
+    },
+    reads: TEXT,
+    companions: ['generation_config.json'],
+    config: { ...BATCHED, continuousBatching: true },
+    sample: GREETING,
+    comparison: 'numbers',
+    signatureName: 'suggest_text',
+  },
+  {
+    handler: 'question_answering',
+    load: () => import('./question-answering.js'),
+    fits: (graph) => takesText(graph) && graph.gives('start_logits'),
+    checkpoint: { name: 'question-answering', architectures: ['ForQuestionAnswering'] },
+    reads: TEXT,
+    companions: [],
+    config: BATCHED,
+    sample: '{"question": "Who came?", "context": "Ada came."}',
+    comparison: 'ranking',
+  },
+  {
+    handler: 'feature_extraction',
+    load: () => import('./feature-extraction.js'),
+    fits: (graph) =>
+      takesText(graph) &&
+      graph.gives('last_hidden_state', 'sentence_embedding', 'token_embeddings'),
+    checkpoint: { name: 'feature-extraction', architectures: ['Model'], marker: '1_Pooling' },
+    reads: TEXT,
+    companions: SENTENCE_FILES,
+    config: BATCHED,
+    sample: GREETING,
+    comparison: 'cosine',
+    signatureName: 'embed_text',
+  },
+  {
+    handler: 'text_classifier',
+    load: () => import('./text-classifier.js'),
+    fits: (graph) => takesText(graph) && graph.outputRank === 2 && graph.gives('logits'),
+    checkpoint: { name: 'text-classification', architectures: ['ForSequenceClassification'] },
+    reads: TEXT,
+    companions: LABEL_FILES,
+    config: BATCHED,
+    sample: GREETING,
+    comparison: 'ranking',
+    signatureName: 'predict_text',
+    answersWithLabels: true,
+  },
+  {
+    handler: 'token_classification',
+    load: () => import('./token-classification.js'),
+    fits: (graph) => takesText(graph) && graph.hasOwnArchitecture(),
+    checkpoint: { name: 'token-classification', architectures: ['ForTokenClassification'] },
+    reads: TEXT,
+    companions: LABEL_FILES,
+    config: BATCHED,
+    sample: GREETING,
+    comparison: 'numbers',
+    signatureName: 'tag_text',
+    answersWithLabels: true,
+  },
+  {
+    handler: 'fill_mask',
+    load: () => import('./fill-mask.js'),
+    fits: (graph) => takesText(graph) && graph.hasOwnArchitecture(),
+    checkpoint: { name: 'fill-mask', architectures: ['ForMaskedLM'] },
+    reads: TEXT,
+    companions: [],
+    config: BATCHED,
+    // One mask in each of the two usual spellings; the other is read as text.
+    sample: 'Paris is the [MASK] of France. Rome is the <mask> of Italy.',
+    comparison: 'ranking',
+  },
+  {
+    handler: 'object_detector',
+    load: () => import('./object-detector.js'),
+    fits: (graph) => !takesText(graph) && graph.gives('boxes', 'pred_boxes'),
+    checkpoint: { name: 'object-detection', architectures: ['ForObjectDetection'] },
+    reads: IMAGES,
+    companions: LABEL_FILES,
+    // It runs one image at a time, so waiting for a batch gains nothing.
+    config: {},
+    sample: PIXEL,
+    comparison: 'boxes',
+    answersWithLabels: true,
+  },
+  {
+    handler: 'image_classifier',
+    load: () => import('./image-classifier.js'),
+    fits: (graph) => takesImage(graph) && graph.outputRank === 2,
+    checkpoint: { name: 'image-classification', architectures: ['ForImageClassification'] },
+    reads: IMAGES,
+    companions: LABEL_FILES,
+    config: BATCHED,
+    sample: PIXEL,
+    comparison: 'ranking',
+    answersWithLabels: true,
+  },
+  {
+    handler: 'image_segmenter',
+    load: () => import('./image-segmenter.js'),
+    fits: (graph) => takesImage(graph) && graph.outputRank === 4 && graph.gives('out', 'logits'),
+    checkpoint: { name: 'semantic-segmentation', architectures: ['ForSemanticSegmentation'] },
+    reads: IMAGES,
+    companions: [],
+    config: BATCHED,
+    sample: PIXEL,
+    comparison: 'numbers',
+  },
+  BASE_TASK,
+];
+
+export function taskOfHandler(handler: string | undefined): Task | undefined {
+  return TASKS.find((task) => task.handler === handler);
+}
+
+/** For messages that list what there is. */
+export function builtInNames(): string {
+  return TASKS.map(({ handler }) => handler)
+    .sort()
+    .join(', ');
+}
+
+/** Every file beside a model that some built-in reads. */
+export function companionFiles(): string[] {
+  return [...new Set(TASKS.flatMap((task) => [...task.reads.companions, ...task.companions]))];
+}

@@ -1,0 +1,71 @@
+// What the catalogue knows of a task. No other code, the Python side included, keeps a list of tasks.
+
+import type { ModelConfig } from '../src/formats/model-dir/model-config.js';
+
+export interface Task {
+  /** The built-in's name, as a manifest gives it. */
+  handler: string;
+  /** Lazy, so that no model pays for another's libraries. */
+  load: () => Promise<Record<string, unknown>>;
+  /** Whether an ONNX model is for this task. The first record that says so wins. */
+  fits: (graph: Graph) => boolean;
+  /** Absent where no Hugging Face checkpoint has this task. */
+  checkpoint?: CheckpointTask;
+  reads: Input;
+  /** The files beside the model that the handler reads, other than those of its input. */
+  companions: readonly string[];
+  /** What `export` writes into the model's config. */
+  config: ModelConfig;
+  /** A text body that the handler answers, for `check` and the curl lines that the servers print. */
+  sample?: string;
+  /** How two of its answers are compared. */
+  comparison: Comparison;
+  /** For a versioned bundle's `model.assets`: mead-baseline's name for the task, where it has one. */
+  signatureName?: string;
+  answersWithLabels?: boolean;
+}
+
+/** The part of a record that the exporter's Python side receives, beside `reads`. */
+export interface CheckpointTask {
+  /** Hugging Face's name for the task, which `--task` takes too. */
+  name: string;
+  /** How the names of its architectures end. The longest ending that matches decides. */
+  architectures: readonly string[];
+  /** What `is_encoder_decoder` must be, where that matters. */
+  encoderDecoder?: boolean;
+  /** A folder that shows the task, whatever the architecture. */
+  marker?: string;
+  /** Whether the graph is exported with a cache of keys and values. */
+  cached?: boolean;
+}
+
+/** A kind of request, and what reading it takes. */
+export interface Input {
+  kind: 'tensors' | 'text' | 'images';
+  /** Native libraries, which a standalone archive must carry. */
+  libraries: readonly string[];
+  companions: readonly string[];
+  /** Without one of these files the model cannot load. */
+  needs?: { oneOf: readonly string[]; description: string };
+}
+
+/** An ONNX model's signature, with its `config.json` for where that is not enough. */
+export interface Graph {
+  /** Whether an input's name starts with this. */
+  takes(prefix: string): boolean;
+  /** Whether it has any of these outputs. */
+  gives(...names: string[]): boolean;
+  /** Whether `config.json` names an architecture of the record that asks. */
+  hasOwnArchitecture(): boolean;
+  inputRanks: readonly (number | undefined)[];
+  /** Of the first output. */
+  outputRank: number | undefined;
+}
+
+/**
+ * - `numbers`: the same structure, with each number within the tolerance.
+ * - `ranking`: the same, but entries whose scores are within the tolerance may swap places.
+ * - `cosine`: each vector points the same way.
+ * - `boxes`: each detection has a match, in any order.
+ */
+export type Comparison = 'numbers' | 'ranking' | 'cosine' | 'boxes';

@@ -7,7 +7,7 @@ export type { Handle, RequestData } from '../sdk/handler/define.js';
 export { defineHandler, type HandlerDefinition } from '../sdk/handler/define-handler.js';
 export { defineStream, type StreamDefinition } from '../sdk/handler/define-stream.js';
 export { invalidInput, PredictionException } from '../sdk/handler/errors.js';
-export { expects, type Rule } from '../sdk/handler/expects.js';
+export { expects, type Rule } from '../formats/values/expects.js';
 export { handlerSetting } from '../sdk/handler/handler-settings.js';
 export { sendIntermediatePredictResponse } from '../sdk/handler/intermediate.js';
 export { RequestProcessor } from '../sdk/handler/request-processor.js';

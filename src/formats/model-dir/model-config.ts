@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { expects } from '../values/expects.js';
 import { isRecord } from '../values/record.js';
 import { readYamlMapping } from '../values/yaml.js';
 import type { Manifest } from './manifest.js';
@@ -23,16 +24,19 @@ export interface ModelConfig {
   [key: string]: unknown;
 }
 
-const COUNTS = [
-  'minWorkers',
-  'maxWorkers',
-  'batchSize',
-  'maxBatchDelay',
-  'responseTimeout',
-  'startupTimeout',
-  'jobQueueSize',
-];
-const SWITCHES = ['continuousBatching', 'asyncCommunication'];
+const COUNT = expects.whole(0);
+
+const FRONTEND_RULES = {
+  minWorkers: COUNT,
+  maxWorkers: COUNT,
+  batchSize: COUNT,
+  maxBatchDelay: COUNT,
+  responseTimeout: COUNT,
+  startupTimeout: COUNT,
+  jobQueueSize: COUNT,
+  continuousBatching: expects.boolean,
+  asyncCommunication: expects.boolean,
+};
 
 /** The config that the manifest names, or an empty one. */
 export function readModelConfig(modelDir: string, manifest: Manifest | null): ModelConfig {
@@ -64,13 +68,9 @@ export function readModelConfigFile(given: string): ModelConfig {
 
 /** The frontend goes on without a value of the wrong type, and both sides must agree. */
 function warnOfIgnoredValues(config: Record<string, unknown>, path: string): void {
-  for (const key of [...COUNTS, ...SWITCHES]) {
+  for (const [key, { accepts, expected }] of Object.entries(FRONTEND_RULES)) {
     const value = config[key];
-    const isCount = COUNTS.includes(key);
-    if (value === undefined) continue;
-    if (isCount ? Number.isInteger(value) && Number(value) >= 0 : typeof value === 'boolean')
-      continue;
-    const expected = isCount ? 'a whole number' : 'true or false';
+    if (value === undefined || accepts(value)) continue;
     console.warn(`${key} in ${path} is ignored: ${JSON.stringify(value)} is not ${expected}`);
     config[key] = undefined;
   }

@@ -1,6 +1,7 @@
 // The worker's settings: the `node:` section of a model's config.
 
 import { isAbsolute } from 'node:path';
+import { expects, firstComplaint, type Rules } from '../values/expects.js';
 
 /** The frontend's own default for `max_response_size` and `max_request_size`. */
 export const FRONTEND_SIZE_LIMIT = 6_553_500;
@@ -30,48 +31,40 @@ export interface Settings {
   errorDetail: ErrorDetail;
 }
 
-type Rule = readonly [expected: string, accepts: (value: unknown) => boolean];
+const providers = expects.oneOf(...PROVIDERS);
 
-const SWITCH: Rule = ['true or false', (value) => typeof value === 'boolean'];
-const atLeast = (least: number): Rule => [
-  `a whole number, at least ${least}`,
-  (value) => Number.isInteger(value) && Number(value) >= least,
-];
-const isIn = (choices: readonly unknown[]) => (value: unknown) => choices.includes(value);
-
-const RULES: Record<keyof Settings, Rule> = {
-  threads: atLeast(1),
-  spin: SWITCH,
-  providers: [
+const RULES: Rules<Required<Settings>> = {
+  threads: expects.whole(1),
+  spin: expects.boolean,
+  providers: expects.rule(
     `a list of ${PROVIDERS.join(', ')}`,
-    (value) => Array.isArray(value) && value.length > 0 && value.every(isIn(PROVIDERS)),
-  ],
-  warmup: SWITCH,
-  mapWeights: SWITCH,
-  maxResponseSize: atLeast(1),
-  compactJson: SWITCH,
-  grpcStreaming: SWITCH,
-  energy: SWITCH,
-  energyCsv: [
+    (value) => Array.isArray(value) && value.length > 0 && value.every(providers.accepts),
+  ),
+  warmup: expects.boolean,
+  mapWeights: expects.boolean,
+  maxResponseSize: expects.whole(1),
+  compactJson: expects.boolean,
+  grpcStreaming: expects.boolean,
+  energy: expects.boolean,
+  energyCsv: expects.rule(
     'an absolute path, since a worker runs in a folder that TorchServe deletes',
     (value) => typeof value === 'string' && isAbsolute(value),
-  ],
-  energyWattsPerCore: ['a number above 0', (value) => Number.isFinite(value) && Number(value) > 0],
-  errorDetail: [`one of ${ERROR_DETAILS.join(', ')}`, isIn(ERROR_DETAILS)],
+  ),
+  energyWattsPerCore: expects.rule(
+    'a number above 0',
+    (value) => Number.isFinite(value) && Number(value) > 0,
+  ),
+  errorDetail: expects.oneOf(...ERROR_DETAILS),
 };
 
 export function readSettings(config: { node?: unknown }, env = process.env): Settings {
   const given = (config.node ?? {}) as Partial<Settings>;
-  for (const [key, value] of Object.entries(given)) {
-    if (!Object.hasOwn(RULES, key)) {
-      throw new Error(
-        `node.${key} is not a setting; the settings are ${Object.keys(RULES).join(', ')}`,
-      );
-    }
-    const [expected, accepts] = RULES[key as keyof Settings];
-    if (!accepts(value))
-      throw new Error(`node.${key} must be ${expected}, not ${JSON.stringify(value)}`);
-  }
+  const complaint = firstComplaint(
+    Object.entries(given),
+    RULES,
+    (name, known) => `${name} is not a setting; the settings are ${known.join(', ')}`,
+  );
+  if (complaint) throw new Error(`node.${complaint}`);
   return {
     warmup: true,
     compactJson: false,

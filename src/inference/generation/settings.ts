@@ -2,8 +2,8 @@
 // then the defaults of the Transformers pipeline.
 
 import type { Context } from '../../sdk/handler/context.js';
-import { expects, type Rule } from '../../sdk/handler/expects.js';
-import { handlerSettings, readParameters, type Rules } from '../../sdk/handler/handler-settings.js';
+import { expects, type Rule, type Rules } from '../../formats/values/expects.js';
+import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import { readModelJson } from '../onnx/model-json.js';
 
 export interface Settings {

@@ -1,8 +1,9 @@
+import type { Rules } from '../../formats/values/expects.js';
 import type { Context } from '../../sdk/handler/context.js';
 import type { Awaitable, Handle } from '../../sdk/handler/define.js';
 import { defineHandler } from '../../sdk/handler/define-handler.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
-import { handlerSettings, readParameters, type Rules } from '../../sdk/handler/handler-settings.js';
+import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel, Tensors } from '../onnx/model.js';
 import { openModel } from '../onnx/open-model.js';
 import { loadTokenizer } from './load-tokenizer.js';

@@ -8,7 +8,7 @@ import { isRecord } from '../../formats/values/record.js';
 import { decodeText } from '../../formats/values/text.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { messageOf } from '../../sdk/handler/errors.js';
-import { expects } from '../../sdk/handler/expects.js';
+import { expects } from '../../formats/values/expects.js';
 import { handlerSetting } from '../../sdk/handler/handler-settings.js';
 import { Tokenizer, type Layout } from './tokenizer.js';
 import { wordPieceDefinition } from './word-piece.js';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { readJsonObject } from '../../formats/values/json-file.js';
 import { toFloat32, type Tensor } from '../../formats/tensor/tensor.js';
 import type { Context } from '../../sdk/handler/context.js';
-import { expects } from '../../sdk/handler/expects.js';
+import { expects } from '../../formats/values/expects.js';
 import { handlerSetting } from '../../sdk/handler/handler-settings.js';
 
 /** Each mode, and its switch in a sentence-transformers pooling config. */

@@ -1,5 +1,5 @@
 import type { Context } from '../../sdk/handler/context.js';
-import { expects } from '../../sdk/handler/expects.js';
+import { expects } from '../../formats/values/expects.js';
 import { handlerSetting } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel } from '../onnx/model.js';
 import { readModelJson } from '../onnx/model-json.js';

@@ -1,9 +1,11 @@
-import { inspect } from 'node:util';
 import type { Context } from './context.js';
 import { PredictionException } from './errors.js';
-import type { Rule } from './expects.js';
-
-export type Rules<Values> = { [Name in keyof Values]: Rule<Values[Name]> };
+import {
+  complaintAbout,
+  firstComplaint,
+  type Rule,
+  type Rules,
+} from '../../formats/values/expects.js';
 
 /**
  * One of the handler's own settings, from `handler:` in the model's config; undefined if it is not
@@ -17,7 +19,7 @@ export function handlerSetting<Value>(
   context.settingsRead.add(name);
   const value = context.modelYamlConfig.handler?.[name] ?? undefined;
   if (value === undefined || rule.accepts(value)) return value;
-  throw new Error(`handler.${complaint(name, rule, value)}`);
+  throw new Error(`handler.${complaintAbout(name, rule, value)}`);
 }
 
 /** Those of the settings that the model's config gives. */
@@ -38,18 +40,11 @@ export function readParameters<Values>(
   rules: Rules<Values>,
 ): Partial<Values> {
   const entries = Object.entries(given).filter(([, value]) => value !== null);
-  for (const [name, value] of entries) {
-    const rule = Object.hasOwn(rules, name) ? rules[name as keyof Values] : undefined;
-    if (rule?.accepts(value)) continue;
-    const known = Object.keys(rules).join(', ') || 'none';
-    const reason = rule
-      ? complaint(name, rule, value)
-      : `${name} is not supported; the parameters are: ${known}`;
-    throw new PredictionException(`Invalid parameter: ${reason}`, 400);
-  }
+  const complaint = firstComplaint(
+    entries,
+    rules,
+    (name, known) => `${name} is not supported; the parameters are: ${known.join(', ') || 'none'}`,
+  );
+  if (complaint) throw new PredictionException(`Invalid parameter: ${complaint}`, 400);
   return Object.fromEntries(entries) as Partial<Values>;
-}
-
-function complaint(name: string, { expected }: Rule<unknown>, value: unknown): string {
-  return `${name} must be ${expected}, not ${inspect(value, { maxStringLength: 40, maxArrayLength: 5, breakLength: Infinity })}`;
 }

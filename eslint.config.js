@@ -1,47 +1,95 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import { createNodeResolver, importX } from 'eslint-plugin-import-x';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-const BELOW_HANDLER = ['bodies', 'metrics', 'archive'];
-const BELOW_SERVICE = [...BELOW_HANDLER, 'energy', 'handler', 'bundle', 'protocol'];
+/**
+ * The folders, from the bottom up. Each may import from the rows before its own, and never from its
+ * neighbours in a row. docs/architecture.md gives the reasons.
+ */
+export const LAYERS = [
+  ['protocol'],
+  ['src/formats/tensor'],
+  ['src/formats/values'],
+  ['src/formats/onnx-file', 'src/formats/model-dir'],
+  ['src/sdk/metrics'],
+  ['src/sdk/handler'],
+  ['src/inference/onnx'],
+  ['src/inference/text', 'src/inference/vision', 'src/inference/audio'],
+  ['src/inference/generation'],
+  ['src/public'],
+  ['handlers'],
+  ['src/worker/replies', 'src/worker/handler-code', 'src/worker/energy'],
+  ['src/worker/envelopes'],
+  ['src/worker/batch'],
+  ['src/worker/load'],
+  ['src/worker/*.ts'],
+  ['src/tools/models'],
+  ['src/tools/worker-client'],
+  ['pack', 'dev', 'probe', 'init', 'measure', 'testing', 'triton', 'start'].map(inTools),
+  ['compare'].map(inTools),
+  ['export'].map(inTools),
+  ['migrate', 'optimize'].map(inTools),
+  ['src/cli'],
+];
 
-/** Which folders each may import from, besides itself. docs/architecture.md gives the reasons. */
-const LAYERS = {
-  protocol: [],
-  'src/bodies': [],
-  'src/metrics': ['bodies'],
-  'src/archive': ['bodies'],
-  'src/energy': BELOW_HANDLER,
-  'src/handler': BELOW_HANDLER,
-  'src/onnx': [...BELOW_HANDLER, 'handler'],
-  'src/text': [...BELOW_HANDLER, 'handler', 'onnx'],
-  'src/vision': [...BELOW_HANDLER, 'handler', 'onnx'],
-  'src/service': [...BELOW_SERVICE, 'handlers'],
-  'src/worker': [...BELOW_SERVICE, 'service'],
-  'src/client': ['protocol', 'archive', 'metrics'],
-  'src/models': ['bodies', 'archive', 'handlers'],
-  'src/pack': ['bodies', 'archive', 'bundle', 'models', 'handlers'],
-  'src/export': ['bodies', 'archive', 'models', 'handlers'],
-  'src/testing': [...BELOW_SERVICE, 'service', 'client', 'models'],
-  'src/probe': ['protocol', 'archive', 'metrics', 'client', 'models'],
-  'src/init': ['models'],
-  'src/dev': ['protocol', 'archive', 'metrics', 'client', 'models'],
-  'src/torchserve': [...BELOW_HANDLER, 'models', 'handlers'],
-  'src/triton': ['bodies', 'archive', 'models', 'onnx'],
-  'src/measure': ['bodies'],
-  handlers: [],
-  examples: [],
+function inTools(name) {
+  return `src/tools/${name}`;
+}
+
+const glob = (folder) => (folder.endsWith('.ts') ? folder : `${folder}/**`);
+const forbid = (target, from, message) => ({ target, from: from.map(glob), message });
+
+const zones = [
+  ...LAYERS.flatMap((row, level) =>
+    row.map((folder) =>
+      forbid(
+        glob(folder),
+        [...LAYERS.slice(level).flat(), 'bench', 'test', 'scripts', 'examples'].filter(
+          (other) => other !== folder,
+        ),
+        `${folder} may import only from the layers below it: see LAYERS in eslint.config.js.`,
+      ),
+    ),
+  ),
+  forbid('src/{formats,sdk,inference}/**', ['protocol'], 'Only the worker knows the socket.'),
+  forbid(
+    ['handlers/!(catalogue|task).ts', 'examples/**'],
+    ['protocol', 'src/!(public)'],
+    'A built-in handler or an example uses only the public API.',
+  ),
+];
+
+const layerRules = {
+  files: ['{protocol,src,handlers,examples}/**/*.ts'],
+  plugins: { 'import-x': importX },
+  settings: {
+    'import-x/resolver-next': [createNodeResolver({ extensionAlias: { '.js': ['.ts', '.js'] } })],
+  },
+  rules: {
+    'import-x/no-restricted-paths': ['error', { basePath: import.meta.dirname, zones }],
+    'no-restricted-syntax': [
+      'error',
+      { selector: 'TSImportType', message: 'Use "import type", which is held to the layers.' },
+      {
+        selector: '[source.value=/^torchserve-node/]',
+        message: 'Import by path, which is held to the layers.',
+      },
+    ],
+  },
 };
 
-const layerRules = Object.entries(LAYERS).map(([folder, allowed]) => {
-  const regex = `^(\\.\\./)+(?!\\.\\./|(${allowed.join('|') || '$'})/)[\\w-]+/`;
-  const message = `${folder} may import only from: ${allowed.join(', ') || 'packages'}.`;
-  return {
-    files: [`${folder}/**/*.ts`],
-    rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },
-  };
-});
+/** They import the package as its users do. */
+const handlerRules = {
+  files: ['{handlers,examples}/**/*.ts'],
+  rules: {
+    'no-restricted-syntax': [
+      'error',
+      { selector: '[source.value="torchserve-node/testing"]', message: 'That is for tests.' },
+    ],
+  },
+};
 
 export default defineConfig(
   { ignores: ['dist', '.cache', 'test/fixtures/released'] },
@@ -57,4 +105,5 @@ export default defineConfig(
     },
   },
   layerRules,
+  handlerRules,
 );

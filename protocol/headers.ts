@@ -1,4 +1,4 @@
-import type { Header } from './messages.js';
+export type Header = readonly [name: string, value: string];
 
 const NOT_ASCII = /[\u0080-\uffff]/;
 

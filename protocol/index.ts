@@ -1,9 +1,8 @@
 export { MessageDecoder, ReplyDecoder } from './decode.js';
 export { encodeMessage, encodeReply } from './encode.js';
-export { RequestHeaders } from './headers.js';
+export { RequestHeaders, type Header } from './headers.js';
 export { ProtocolError } from './messages.js';
 export type {
-  Header,
   InferenceRequest,
   InferenceResponse,
   LoadMessage,

@@ -1,4 +1,4 @@
-import type { RequestHeaders } from './headers.js';
+import type { Header, RequestHeaders } from './headers.js';
 
 /** The first message on a connection: which model this worker serves. */
 export interface LoadMessage {
@@ -34,8 +34,6 @@ export interface Parameter {
   contentType: string;
   value: Buffer;
 }
-
-export type Header = readonly [name: string, value: string];
 
 /**
  * One frame from the worker. A `code` other than 200 fails every request that the frontend has in

@@ -2,14 +2,16 @@
 // TorchServe with its Python worker. Does nothing when that is up to date.
 
 import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { tsImport } from 'tsx/esm/api';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const REQUIREMENTS = 'scripts/reference-requirements.txt';
-const home = resolve('.cache/python');
+mkdirSync('.cache', { recursive: true });
+// Several checkouts may share one .cache through a link.
+const home = resolve(realpathSync('.cache'), 'python');
 const stamp = resolve(home, 'installed.txt');
 const requirements = readFileSync(REQUIREMENTS, 'utf8');
 

@@ -7,13 +7,21 @@ import { inputOf } from '../../sdk/handler/input.js';
 import { checkResults } from '../../sdk/handler/results.js';
 import { timeStage } from '../../sdk/handler/stages.js';
 import { isStream, iteratorOf, type Stream } from '../../sdk/handler/stream-result.js';
-import type { BaseHandler } from './base-handler.js';
 import { groupIndexes, type OnnxModel, type Tensors } from './model.js';
 import { readTensor } from './signature.js';
 import { parsed } from './tensor-request.js';
 
+/** What these functions need of a BaseHandler. */
+export interface Steps {
+  model: OnnxModel;
+  context: Context;
+  preprocess(data: RequestData[]): unknown;
+  inference(data: unknown): unknown;
+  postprocess(data: unknown): unknown;
+}
+
 export async function runSteps(
-  handler: BaseHandler,
+  handler: Steps,
   data: RequestData[],
   context: Context,
 ): Promise<unknown> {
@@ -24,10 +32,7 @@ export async function runSteps(
     : timeStage(context, 'postprocess', () => handler.postprocess(output));
 }
 
-async function* postprocessEach(
-  handler: BaseHandler,
-  outputs: Stream,
-): AsyncGenerator<unknown, unknown> {
+async function* postprocessEach(handler: Steps, outputs: Stream): AsyncGenerator<unknown, unknown> {
   const steps = iteratorOf(outputs);
   try {
     for (;;) {
@@ -43,7 +48,7 @@ async function* postprocessEach(
 /** A row is checked before the batch is formed, and used in it. */
 const rowTensors = new WeakMap<object, Tensor>();
 
-export function rowTensor({ model, context }: BaseHandler, row: RequestData): Tensor {
+export function rowTensor({ model, context }: Steps, row: RequestData): Tensor {
   const { name = '', type = 'float32', dims = [] } = model.inputs[0] ?? {};
   const tensor =
     rowTensors.get(row) ??
@@ -54,7 +59,7 @@ export function rowTensor({ model, context }: BaseHandler, row: RequestData): Te
 
 /** Runs the steps on the requests that fit the model, one shape at a time, with a context that holds just those. */
 export async function runStepsOnValidRows(
-  handler: BaseHandler,
+  handler: Steps,
   data: RequestData[],
   context: Context,
 ): Promise<unknown> {

@@ -6,7 +6,7 @@ import { isRecord } from '../../formats/values/record.js';
 import { sizeOf } from '../../formats/tensor/tensor.js';
 import { flatten, toTensor } from '../../formats/tensor/to-tensor.js';
 import { messageOf } from '../../sdk/handler/errors.js';
-import { isGrpc } from '../replies/reply-rules.js';
+import { isGrpc } from '../replies/caller.js';
 import { badEnvelope, fromBase64, objectBodyOf, withBytes, type Envelope } from './envelope.js';
 import { outputsOf } from './kserve-v2-outputs.js';
 

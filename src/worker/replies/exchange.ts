@@ -12,7 +12,7 @@ import { RequestProcessor } from '../../sdk/handler/request-processor.js';
 import { kindOf, type RequestKind } from '../../sdk/handler/stages.js';
 import { logThrown, UNSUPPORTED_OUTPUT, type Failure } from './failure.js';
 import { headOf, type ResponseHead } from './response-head.js';
-import type { Caller } from './reply-rules.js';
+import type { Caller } from './caller.js';
 import type { Slot } from './slot.js';
 
 type Body = Uint8Array | string;

@@ -12,29 +12,16 @@
 // is used only while no request of the batch has had one, and never in async mode. There, every
 // request also has to end with `false`: see `releasing`.
 
-import type { InferenceRequest, InferenceResponse, Reply } from '../../../protocol/messages.js';
+import type { InferenceResponse, Reply } from '../../../protocol/messages.js';
 import type { Settings } from '../../formats/model-dir/settings.js';
-import type { Context } from '../../sdk/handler/context.js';
+import { isGrpc } from './caller.js';
 import type { Exchange } from './exchange.js';
 import { errorBodyOf, type Failure } from './failure.js';
 import { STREAM_HEADER } from './response-head.js';
 
-/** `grpc-sequence` may be `StreamPredictions2`, for which a frame's code stops the model for good. */
-export type Caller = 'rest' | 'grpc' | 'grpc-sequence' | 'workflow';
 export type Mode = 'default' | 'continuous' | 'async';
 export type Frame = Reply<Uint8Array | string>;
 type Response = InferenceResponse<Uint8Array | string>;
-
-export function callerOf(context: Context, { headers }: InferenceRequest): Caller {
-  if (context.modelName.includes('__')) return 'workflow';
-  // An HTTP/1.0 client need not send Host, but the frontend adds `explain` to its request.
-  if ((headers.get('Host') ?? headers.get('explain')) !== undefined) return 'rest';
-  return headers.get(context.headerKeySequenceId) ? 'grpc-sequence' : 'grpc';
-}
-
-export function isGrpc(caller: Caller): boolean {
-  return caller === 'grpc' || caller === 'grpc-sequence';
-}
 
 /** Makes the frames that answer one predict message. */
 export class BatchReplies {

@@ -2,7 +2,7 @@
 // fail one request: on a bad value it kills the worker, or leaves the client waiting.
 
 import { inspect } from 'node:util';
-import type { Header } from '../../../protocol/messages.js';
+import type { Header } from '../../../protocol/headers.js';
 import type { RequestProcessor } from '../../sdk/handler/request-processor.js';
 
 export const STREAM_HEADER = 'ts_stream_next';

@@ -6,6 +6,8 @@ import type { OnnxModel, Tensors, TensorSpec } from '../onnx/model.js';
 import type { Sequence } from './sequence.js';
 
 const CACHE_PREFIX = 'past_key_values';
+const STEP_INPUTS = ['input_ids', 'attention_mask', 'position_ids', 'use_cache_branch'];
+const ENCODER_INPUTS = ['encoder_hidden_states', 'encoder_attention_mask'];
 
 /** Sequences that take their steps in one run. Shorter ones are padded on the left of the cache. */
 export interface Cohort {
@@ -21,7 +23,10 @@ export class Decoder {
   readonly canPad: boolean;
   private readonly cacheInputs: TensorSpec[];
 
-  constructor(private readonly model: OnnxModel) {
+  constructor(
+    private readonly model: OnnxModel,
+    hasEncoder: boolean,
+  ) {
     this.cacheInputs = model.inputs.filter(({ name }) => name.startsWith(CACHE_PREFIX));
     this.canPad = ['attention_mask', 'position_ids'].every((needed) =>
       model.inputs.some(({ name }) => name === needed),
@@ -33,6 +38,12 @@ export class Decoder {
         `A generator needs ${CACHE_PREFIX} inputs of [batch, heads, positions, width]. Export the model with "torchserve-node export".`,
       );
     }
+    const known = [...STEP_INPUTS, ...(hasEncoder ? ENCODER_INPUTS : [])];
+    const other = model.inputs.find(
+      ({ name }) => !name.startsWith(CACHE_PREFIX) && !known.includes(name),
+    );
+    if (other)
+      throw new Error(`The model has an input "${other.name}", which a generator cannot fill`);
   }
 
   /** Gives each member one more token. In a cohort's first step, the members' starts have one length. */
@@ -56,16 +67,8 @@ export class Decoder {
 
     const feedFor = ({ name, type, dims }: TensorSpec): Tensor => {
       if (name in values) return toTensor(values[name], type);
-      const empty = name.startsWith(CACHE_PREFIX)
-        ? {
-            type,
-            dims: [members.length, Number(dims[1]), 0, Number(dims[3])],
-            data: allocate(type, 0),
-          }
-        : undefined;
-      const feed = fixed[name] ?? cache[name] ?? empty;
-      if (!feed) throw new Error(`The model has an input "${name}", which a generator cannot fill`);
-      return feed;
+      const noPositions = [members.length, Number(dims[1]), 0, Number(dims[3])];
+      return fixed[name] ?? cache[name] ?? { type, dims: noPositions, data: allocate(type, 0) };
     };
     // What attends to the encoder is computed in the first step only.
     const renewed = this.cacheInputs

@@ -4,11 +4,12 @@ import type { Context } from '../../sdk/handler/context.js';
 import type { Handle } from '../../sdk/handler/define.js';
 import { defineHandler } from '../../sdk/handler/define-handler.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
-import { readSettings } from '../../formats/model-dir/settings.js';
 import { readModelJson } from '../onnx/model-json.js';
 import { modelPath, openDecoder, openModel } from '../onnx/open-model.js';
+import { warmUp } from '../onnx/warm-up.js';
 import { loadTokenizer } from '../text/load-tokenizer.js';
 import { readTextRequest, textOf } from '../text/read-text.js';
+import { checkEncoderInputs } from '../text/run-encoder.js';
 import type { Tokenizer } from '../text/tokenizer.js';
 import { Completion } from './completion.js';
 import { Decoder } from './decoder.js';
@@ -56,10 +57,11 @@ async function loadGenerator(context: Context, isCausal: boolean): Promise<Gener
   const settings = modelSettings(context, isCausal);
   const path = modelPath(context);
   // A made-up cache would not fit a made-up mask, so the decoder is warmed up by generating.
-  const decoder = new Decoder(await openDecoder(context, path));
+  const decoder = new Decoder(await openDecoder(context, path), !isCausal);
   const encoder = isCausal
     ? undefined
     : await openModel(context, join(dirname(path), ENCODER_FILE), { warmup: false });
+  if (encoder) checkEncoderInputs(encoder);
   const { decoder_start_token_id: startId } = {
     ...readModelJson(context, 'config.json'),
     ...readModelJson(context, 'generation_config.json'),
@@ -74,13 +76,13 @@ async function loadGenerator(context: Context, isCausal: boolean): Promise<Gener
     settings,
     startId: isCausal ? undefined : Number(startId),
   };
-  if (readSettings(context.modelYamlConfig).warmup) {
+  await warmUp(context, async () => {
     const sample = await readRequest(
       { inputs: 'Hi', parameters: { max_new_tokens: 2 } },
       generator,
     );
     for await (const chunk of generate(sample, generator)) void chunk;
-  }
+  });
   return generator;
 }
 

@@ -1,12 +1,11 @@
 import { relative, resolve } from 'node:path';
 import { isFile } from '../../formats/model-dir/handler-name.js';
 import { findOnnxFile, isPyTorchFile, notOnnxMessage } from '../../formats/model-dir/model-file.js';
-import { readSettings } from '../../formats/model-dir/settings.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { millisecondsSince } from '../../sdk/handler/stages.js';
 import { OnnxModel } from './model.js';
 import { openSession } from './session.js';
-import { warmUp } from './warm-up.js';
+import { madeUpFeeds, warmUp } from './warm-up.js';
 
 /**
  * Opens a model with the threads and the device that this worker should use, and warms it up.
@@ -36,7 +35,7 @@ async function open(
   const start = performance.now();
   const path = modelPath(context, file);
   const model = new OnnxModel(await openSession(path, context, lastPositionOf));
-  if (warmup && readSettings(context.modelYamlConfig).warmup) await warmUp(model);
+  if (warmup) await warmUp(context, () => model.run(madeUpFeeds(model)));
 
   const name = relative(context.modelDir, path);
   const { inputs, outputs, provider, threads } = model;

@@ -1,19 +1,26 @@
+import { readSettings } from '../../formats/model-dir/settings.js';
 import { allocate, sizeOf, type Tensor } from '../../formats/tensor/tensor.js';
+import type { Context } from '../../sdk/handler/context.js';
 import { messageOf } from '../../sdk/handler/errors.js';
-import type { OnnxModel, TensorSpec } from './model.js';
+import type { OnnxModel, Tensors, TensorSpec } from './model.js';
 
-/** The first run plans memory and starts threads, which no request should wait for. */
-export async function warmUp(model: OnnxModel): Promise<void> {
+/**
+ * The first run plans memory and starts threads, which no request should wait for. Its input is a
+ * guess, which a sound model may refuse, so a failure does not fail the load.
+ */
+export async function warmUp(context: Context, run: () => Promise<unknown>): Promise<void> {
+  if (!readSettings(context.modelYamlConfig).warmup) return;
   try {
-    await model.run(
-      Object.fromEntries(model.inputs.map((input) => [input.name, sampleFor(input)])),
-    );
+    await run();
   } catch (error) {
-    // The input is a guess, and a sound model may refuse it.
     console.warn(
       `The model was not warmed up; set node.warmup to false to skip the attempt: ${messageOf(error)}`,
     );
   }
+}
+
+export function madeUpFeeds({ inputs }: OnnxModel): Tensors {
+  return Object.fromEntries(inputs.map((input) => [input.name, sampleFor(input)]));
 }
 
 function sampleFor({ name, type, dims: declared }: TensorSpec): Tensor {

@@ -6,9 +6,10 @@ import { invalidInput } from '../../sdk/handler/errors.js';
 import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel, Tensors } from '../onnx/model.js';
 import { openModel } from '../onnx/open-model.js';
+import { warmUp } from '../onnx/warm-up.js';
 import { loadTokenizer } from './load-tokenizer.js';
 import { readTextRequest, type TextFormat } from './read-text.js';
-import { runEncoder } from './run-encoder.js';
+import { checkEncoderInputs, runEncoder } from './run-encoder.js';
 import type { Encoding, Tokenizer } from './tokenizer.js';
 
 /** The worker answers no one else while it runs a request's tokens. */
@@ -27,7 +28,7 @@ export interface Encoder<Parameters, Row> {
   outputNames: readonly string[];
   /** Makes the task for one input, or throws a PredictionException. */
   task(input: unknown, parameters: Partial<Parameters>): Promise<EncoderTask<Row>>;
-  /** An input to try at load, which warms the model up, and fails one of another kind. */
+  /** An input to try at load, to warm the model up. */
   sample: unknown;
 }
 
@@ -49,6 +50,7 @@ export function defineEncoder<Parameters, Row>(
     async initialize(context) {
       const defaults = handlerSettings(context, definition.parameters);
       const model = await openModel(context, undefined, { warmup: false });
+      checkEncoderInputs(model);
       const fixedLength = model.inputs[0]?.dims[1];
       const tokenizer = await loadTokenizer(
         context,
@@ -71,8 +73,10 @@ export function defineEncoder<Parameters, Row>(
         const rows = await runEncoder(model, items, tokenizer.facts.padId, encoder.outputNames);
         return tasks.map(({ encodings }) => rows.splice(0, encodings.length));
       };
-      const sample = await encoder.task(encoder.sample, defaults);
-      await sample.answer((await run([sample])).flat());
+      await warmUp(context, async () => {
+        const sample = await encoder.task(encoder.sample, defaults);
+        await sample.answer((await run([sample])).flat());
+      });
       return { encoder, defaults, run };
     },
 

@@ -9,15 +9,27 @@ const GPU_RUN_COST = 2048;
 const MAX_TOKENS_PER_RUN = 8192;
 const MAX_OUTPUT_VALUES = 2 ** 25;
 
-const TOKEN_VALUES = new Map<
-  string,
-  (encoding: Encoding, position: number, padId: number) => number
->([
+type ValueAt = (encoding: Encoding, position: number, padId: number) => number;
+
+const TOKEN_VALUES = new Map<string, ValueAt>([
   ['input_ids', ({ ids }, position, padId) => ids[position] ?? padId],
   ['attention_mask', ({ ids }, position) => (position < ids.length ? 1 : 0)],
   ['token_type_ids', ({ typeIds }, position) => typeIds[position] ?? 0],
   ['position_ids', (_, position) => position],
 ]);
+
+function valuesOf(input: string): ValueAt {
+  const valueAt = TOKEN_VALUES.get(input);
+  if (valueAt) return valueAt;
+  throw new Error(
+    `The model has an input "${input}"; a text encoder's are among ${[...TOKEN_VALUES.keys()].join(', ')}`,
+  );
+}
+
+/** A model of another kind could answer no request, so it fails the load. */
+export function checkEncoderInputs({ inputs }: OnnxModel): void {
+  for (const { name } of inputs) valuesOf(name);
+}
 
 export interface EncoderItem<Result> {
   encoding: Encoding;
@@ -72,12 +84,7 @@ function feedFor(
   length: number,
   padId: number,
 ): Tensor {
-  const valueAt = TOKEN_VALUES.get(name);
-  if (!valueAt) {
-    throw new Error(
-      `The model has an input "${name}"; a text encoder's are among ${[...TOKEN_VALUES.keys()].join(', ')}`,
-    );
-  }
+  const valueAt = valuesOf(name);
   const data = allocate(type, length);
   const cast = type === 'int64' ? BigInt : Number;
   for (let position = 0; position < length; position++) {

@@ -6,6 +6,7 @@ import {
   SENTENCE_FILES,
   TOKENIZER_FILES,
 } from '../src/formats/model-dir/companions.js';
+import type { Inspection } from '../src/formats/model-dir/unsupported.js';
 import type { Graph, Input, Task } from './task.js';
 
 const TENSORS: Input = { kind: 'tensors', libraries: ['onnxruntime-node'], companions: [] };
@@ -186,6 +187,10 @@ export const TASKS: readonly Task[] = [
 
 export function taskOfHandler(handler: string | undefined): Task | undefined {
   return TASKS.find((task) => task.handler === handler);
+}
+
+export function inspectionsOf(task: Task): Promise<Inspection[]> {
+  return Promise.all([task.reads, task].flatMap(({ inspection }) => inspection?.() ?? []));
 }
 
 /** For messages that list what there is. */

@@ -1,6 +1,7 @@
 // What the catalogue knows of a task. No other code, the Python side included, keeps a list of tasks.
 
 import type { ModelConfig } from '../src/formats/model-dir/model-config.js';
+import type { Inspection } from '../src/formats/model-dir/unsupported.js';
 
 export interface Task {
   /** The built-in's name, as a manifest gives it. */
@@ -14,6 +15,8 @@ export interface Task {
   reads: Input;
   /** The files beside the model that the handler reads, other than those of its input. */
   companions: readonly string[];
+  /** Finds the settings in those files that are not implemented. */
+  inspection?: () => Promise<Inspection>;
   /** What `export` writes into the model's config. */
   config: ModelConfig;
   /** A text body that the handler answers, for `check` and the curl lines that the servers print. */
@@ -45,6 +48,8 @@ export interface Input {
   /** Native libraries, which a standalone archive must carry. */
   libraries: readonly string[];
   companions: readonly string[];
+  /** Finds the settings in those files that are not implemented. */
+  inspection?: () => Promise<Inspection>;
   /** Without one of these files the model cannot load. */
   needs?: { oneOf: readonly string[]; description: string };
 }

@@ -29,6 +29,7 @@ export interface Settings {
   energyCsv?: string;
   energyWattsPerCore: number;
   errorDetail: ErrorDetail;
+  acceptUnsupported?: string[];
 }
 
 const providers = expects.oneOf(...PROVIDERS);
@@ -55,6 +56,10 @@ const RULES: Rules<Required<Settings>> = {
     (value) => Number.isFinite(value) && Number(value) > 0,
   ),
   errorDetail: expects.oneOf(...ERROR_DETAILS),
+  acceptUnsupported: expects.rule(
+    'a list of names',
+    (value) => Array.isArray(value) && expects.texts.accepts(value),
+  ),
 };
 
 export function readSettings(config: { node?: unknown }, env = process.env): Settings {

@@ -19,6 +19,7 @@ const REQUIREMENTS = [
   'accelerate',
   'sentencepiece',
   'timm',
+  'sentence-transformers==5.1.2',
 ];
 
 /** Returns its Python, after making it if this is the first export. */

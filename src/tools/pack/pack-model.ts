@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { taskOfHandler } from '../../../handlers/catalogue.js';
+import { inspectionsOf, taskOfHandler } from '../../../handlers/catalogue.js';
 import { MODEL_MANIFEST, type Manifest } from '../../formats/model-dir/manifest.js';
-import { readModelConfigFile } from '../../formats/model-dir/model-config.js';
+import { readModelConfigFile, type ModelConfig } from '../../formats/model-dir/model-config.js';
 import { isOnnxFile } from '../../formats/model-dir/model-file.js';
+import { findUnsupported, unsupportedMessage } from '../../formats/model-dir/unsupported.js';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { checkTarget, writeArchive, type ArchiveFormat } from '../models/archive/write.js';
 import { decodeText } from '../../formats/values/text.js';
@@ -55,7 +56,9 @@ async function complete(
   plan: ModelPlan,
   runtime = 'python',
 ): Promise<{ handler: string; manifest: Manifest }> {
-  makeLoadable(plan);
+  const config = configOf(plan);
+  makeLoadable(plan, config);
+  await refuseUnsupported(plan, config);
   const handler = await bundleInPlace(plan.contents, plan.manifest.model.handler);
   addLauncher(plan.contents);
   // What is left of a Python model would make the frontend run pip.
@@ -70,13 +73,28 @@ async function complete(
   return { handler, manifest };
 }
 
+function configOf({ manifest: { model }, contents }: ModelPlan): ModelConfig {
+  const path = model.configFile && contents.pathOf(model.configFile);
+  return path ? readModelConfigFile(path) : {};
+}
+
+async function refuseUnsupported(
+  { manifest, contents }: ModelPlan,
+  config: ModelConfig,
+): Promise<void> {
+  const task = taskOfHandler(manifest.model.handler);
+  const inspections = task ? await inspectionsOf(task) : [];
+  const found = findUnsupported(inspections, (name) => contents.pathOf(name), config);
+  if (found.length > 0) throw new Error(unsupportedMessage(found));
+}
+
 /** Mends or refuses now what the frontend would later report only as "Failed to start workers". */
-function makeLoadable({ manifest: { model }, contents }: ModelPlan): void {
-  const config = model.configFile && contents.pathOf(model.configFile);
-  if (model.configFile && config) {
+function makeLoadable({ manifest: { model }, contents }: ModelPlan, config: ModelConfig): void {
+  const path = model.configFile && contents.pathOf(model.configFile);
+  if (model.configFile && path) {
     // The frontend reads only UTF-8, and a config with no keys stops the whole server.
-    const isEmpty = Object.keys(readModelConfigFile(config)).length === 0;
-    const text = decodeText(readFileSync(config)) ?? '';
+    const isEmpty = Object.keys(config).length === 0;
+    const text = decodeText(readFileSync(path)) ?? '';
     contents.replace(model.configFile, { text: isEmpty ? '{}\n' : text });
   }
   const builtIn = taskOfHandler(model.handler);

@@ -25,3 +25,13 @@ export function withScoresWithin(tolerance, expected) {
   if (Array.isArray(expected)) return expected.map((item) => withScoresWithin(tolerance, item));
   return { ...expected, score: expect.closeTo(expected.score, -Math.log10(2 * tolerance)) };
 }
+
+/** For `toEqual`: the same in everything, except that each number may be this far off. */
+export function withNumbersWithin(tolerance, expected) {
+  if (typeof expected === 'number') return expect.closeTo(expected, -Math.log10(2 * tolerance));
+  if (Array.isArray(expected)) return expected.map((item) => withNumbersWithin(tolerance, item));
+  if (typeof expected !== 'object' || expected === null) return expected;
+  return Object.fromEntries(
+    Object.entries(expected).map(([key, value]) => [key, withNumbersWithin(tolerance, value)]),
+  );
+}

@@ -9,12 +9,14 @@ import { build } from 'esbuild';
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
+// These start from the worker's bytecode, and a standalone archive has no other copy of them.
+const IN_EVERY_WORKER = ['js-yaml', 'pino', 'uuid'];
+
 const common = {
   bundle: true,
   platform: 'node',
   target: 'node20',
-  // Every worker reads YAML at start-up, and a standalone archive has no other copy of the parser.
-  external: Object.keys(dependencies).filter((name) => name !== 'js-yaml'),
+  external: Object.keys(dependencies).filter((name) => !IN_EVERY_WORKER.includes(name)),
   loader: { '.py': 'text' },
   logLevel: 'warning',
 };

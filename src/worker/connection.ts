@@ -32,10 +32,11 @@ export class Connection {
     private readonly options: LoadOptions,
     private readonly end: (code: number) => void,
   ) {
-    this.socket = withOwnMemory(accepted, {
-      buffer: () => this.inbox.room(),
-      callback: (count) => (this.receive(count), true),
-    });
+    this.socket = withOwnMemory(
+      accepted,
+      () => this.inbox.room(),
+      (count) => this.receive(count),
+    );
     // A reset is how a frontend that was killed says goodbye.
     this.socket.on('error', () => undefined);
     this.socket.on('close', () => {

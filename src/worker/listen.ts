@@ -40,10 +40,26 @@ export async function acceptFrontend(address: Address): Promise<Socket> {
 /**
  * The same connection, read into memory of the caller's choice. Node offers `onread` only to sockets
  * that it did not accept, so a new socket takes over the handle, as Node's own server hands it on.
+ * The handle is no public API. Without one, the socket is read the ordinary way, at the cost of a copy.
  */
-export function withOwnMemory(accepted: Socket, onread: OnReadOpts): Socket {
-  const { _handle: handle } = accepted as Socket & { _handle: unknown };
-  return new Socket({ handle, onread, readable: true, writable: true } as SocketConstructorOpts);
+export function withOwnMemory(
+  accepted: Socket,
+  room: () => Buffer,
+  onFilled: (count: number) => void,
+): Socket {
+  const { _handle: handle } = accepted as Socket & { _handle?: unknown };
+  if (handle) {
+    const onread: OnReadOpts = { buffer: room, callback: (count) => (onFilled(count), true) };
+    return new Socket({ handle, onread, readable: true, writable: true } as SocketConstructorOpts);
+  }
+  accepted.on('data', (chunk: Buffer) => {
+    for (let start = 0; start < chunk.length;) {
+      const count = chunk.copy(room(), 0, start);
+      start += count;
+      onFilled(count);
+    }
+  });
+  return accepted.resume();
 }
 
 /** A worker that was killed before its connection leaves its socket file behind. */

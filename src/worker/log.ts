@@ -2,11 +2,10 @@
 // metric or a process id. So everything printed in this process becomes a JSON record on one line.
 
 import { format } from 'node:util';
-import { escapeForJson } from '../formats/values/json-write.js';
+import type { Logger, pino } from 'pino';
+import type { LogLevel } from '../formats/model-dir/settings.js';
+import { createLog } from '../sdk/handler/logger.js';
 import { writeStdout } from '../sdk/metrics/stdout.js';
-
-/** Java ends a line at these too, and JSON leaves them raw. */
-const JAVA_LINE_ENDS = /[\u0085\u2028\u2029]/g;
 
 export interface LogFields {
   model: string | undefined;
@@ -15,13 +14,28 @@ export interface LogFields {
 
 type Level = 'debug' | 'info' | 'warn' | 'error';
 
+let logger: Logger | undefined;
+let threshold: LogLevel = 'debug';
+
+/** pino is loaded at the first line, so a model that logs nothing starts without it. */
+export const workerLog = {
+  open: (): Logger =>
+    (logger ??= createLog(
+      // eslint-disable-next-line @typescript-eslint/no-require-imports -- the build bundles this, and it runs when reached
+      require('pino') as typeof pino,
+      threshold,
+      (line) => writeStdout(`${line}\n`),
+    )),
+
+  setLevel(level: LogLevel): void {
+    threshold = level;
+    if (logger) logger.level = level;
+  },
+};
+
 /** Takes over `console`, `process.stdout` and `process.stderr`. */
 export function captureOutput(fields: () => LogFields): void {
-  // The frontend adds the time, and names the worker.
-  const log = (level: Level, msg: string): void => {
-    const line = JSON.stringify({ level, ...fields(), msg });
-    writeStdout(`${line.replace(JAVA_LINE_ENDS, escapeForJson)}\n`);
-  };
+  const log = (level: Level, msg: string): void => workerLog.open()[level](fields(), msg);
 
   const levels = {
     debug: 'debug',

@@ -4,7 +4,7 @@ import { logThrown } from './replies/failure.js';
 import { parseWorkerArguments, type WorkerArguments } from './arguments.js';
 import { Connection } from './connection.js';
 import { acceptFrontend } from './listen.js';
-import { captureOutput } from './log.js';
+import { captureOutput, workerLog } from './log.js';
 
 /** Runs the worker process. It always ends by exiting, whatever a handler has left running. */
 export async function runWorker(args: string[]): Promise<never> {
@@ -40,7 +40,7 @@ export async function runWorker(args: string[]): Promise<never> {
     const mode = options.async ? 'async' : undefined;
     process.exit(
       await new Promise<number>((end) => {
-        connection = new Connection(socket, { mode, definitions }, end);
+        connection = new Connection(socket, { mode, definitions, log: workerLog }, end);
       }),
     );
   } catch (error) {

@@ -1,3 +1,4 @@
+import { version } from 'uuid';
 import { beforeAll, expect, test } from 'vitest';
 import { fixtureModel, modelDir } from '../support/files.js';
 import { rest, serve } from '../support/worker.js';
@@ -69,4 +70,51 @@ test('metrics belong to a fresh id at load, are emitted for a failed batch, and 
     ['PredictionTime', expect.any(String), passing.id],
     ['Late', '1', expect.any(String)],
   ]);
+});
+
+const LOGGING = `export default class {
+  initialize(context) { this.kept = context.logger.child({ part: 'kept' }); this.kept.info('loaded'); }
+  handle(data, context) {
+    context.logger.debug({ size: data.length }, 'a batch of %d', data.length);
+    this.kept.warn('from the load');
+    context.logger.child({ ['a\\n[PID]1']: 1 }).error(new RangeError('too far'));
+    console.log('printed');
+    return data.map(() => 'ok');
+  }
+}`;
+
+test('context.logger names the model and the requests, also when it was kept from the load', async () => {
+  const logging = await serve(modelDir({ files: { 'handler.ts': LOGGING } }));
+  const requests = [rest('a'), rest('b')];
+  await logging.predict(...requests);
+  const batch = { model: 'model', requestIds: requests.map(({ id }) => id) };
+  const err = expect.objectContaining({ type: 'RangeError', message: 'too far' });
+  await expect.poll(logging.records).toEqual([
+    { level: 'info', model: 'model', part: 'kept', msg: 'loaded' },
+    { level: 'debug', ...batch, size: 2, msg: 'a batch of 2' },
+    { level: 'warn', ...batch, part: 'kept', msg: 'from the load' },
+    { level: 'error', ...batch, 'a\n[PID]1': 1, err, msg: 'too far' },
+    { level: 'info', ...batch, msg: 'printed' },
+  ]);
+  expect(logging.lines).toContain(JSON.stringify({ level: 'info', ...batch, msg: 'printed' }));
+});
+
+test('node.logLevel drops the lines below it, from console too, and no metric', async () => {
+  const config = { node: { logLevel: 'warn' } };
+  const quiet = await serve(modelDir({ config, files: { 'handler.ts': LOGGING } }));
+  await quiet.predict(rest('a'));
+  await expect.poll(() => quiet.metrics().join()).toContain('PredictionTime');
+  expect(quiet.records().map(({ level }) => level)).toEqual(['warn', 'error']);
+});
+
+test('the ids of load-time metrics are version 7 UUIDs, and differ', async () => {
+  const handler = `export const handle = (_, context) => void context.metrics.addTime('Load', 1);`;
+  const idOfLoad = async () => {
+    const loaded = await serve(modelDir({ files: { 'handler.ts': handler } }));
+    await expect.poll(loaded.metrics).toHaveLength(1);
+    return loaded.metrics()[0].split(',').at(-1);
+  };
+  const ids = [await idOfLoad(), await idOfLoad()];
+  expect(ids.map((id) => version(id))).toEqual([7, 7]);
+  expect(ids[0].slice(-12)).not.toBe(ids[1].slice(-12));
 });

@@ -10,9 +10,14 @@ export const MAX_RESPONSE_SIZE_VARIABLE = 'TORCHSERVE_NODE_MAX_RESPONSE_SIZE';
 /** How `dev` changes the default of `node.errorDetail`. */
 export const ERROR_DETAIL_VARIABLE = 'TORCHSERVE_NODE_ERROR_DETAIL';
 
+/** Outranks `node.logLevel`, so that `check` shows a model's warnings whatever that says. */
+export const LOG_LEVEL_VARIABLE = 'TORCHSERVE_NODE_LOG_LEVEL';
+
 const PROVIDERS = ['cpu', 'cuda', 'tensorrt', 'coreml', 'dml', 'webgpu'] as const;
 const ERROR_DETAILS = ['none', 'message', 'stack'] as const;
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'] as const;
 
+export type LogLevel = (typeof LOG_LEVELS)[number];
 export type Provider = (typeof PROVIDERS)[number];
 export type ErrorDetail = (typeof ERROR_DETAILS)[number];
 
@@ -29,6 +34,7 @@ export interface Settings {
   energyCsv?: string;
   energyWattsPerCore: number;
   errorDetail: ErrorDetail;
+  logLevel: LogLevel;
   acceptUnsupported?: string[];
 }
 
@@ -56,6 +62,7 @@ const RULES: Rules<Required<Settings>> = {
     (value) => Number.isFinite(value) && Number(value) > 0,
   ),
   errorDetail: expects.oneOf(...ERROR_DETAILS),
+  logLevel: expects.oneOf(...LOG_LEVELS),
   acceptUnsupported: expects.rule(
     'a list of names',
     (value) => Array.isArray(value) && expects.texts.accepts(value),
@@ -78,6 +85,8 @@ export function readSettings(config: { node?: unknown }, env = process.env): Set
     energyWattsPerCore: 4,
     errorDetail: ERROR_DETAILS.find((detail) => detail === env[ERROR_DETAIL_VARIABLE]) ?? 'message',
     ...given,
+    logLevel:
+      LOG_LEVELS.find((level) => level === env[LOG_LEVEL_VARIABLE]) ?? given.logLevel ?? 'debug',
     maxResponseSize:
       Number(env[MAX_RESPONSE_SIZE_VARIABLE]) || (given.maxResponseSize ?? FRONTEND_SIZE_LIMIT),
   };

@@ -5,7 +5,9 @@ import { isTensor, stack, unstack, type Tensor } from '../../formats/tensor/tens
 import type { Context } from '../../sdk/handler/context.js';
 import type { RequestData } from '../../sdk/handler/define.js';
 import { cannotExplain } from '../../sdk/handler/errors.js';
-import { defaultDescription, kindOfBatch, millisecondsSince } from '../../sdk/handler/stages.js';
+import type { End } from '../../sdk/handler/observer.js';
+import { kindOfBatch } from '../../sdk/handler/request-kind.js';
+import { defaultDescription } from '../../sdk/handler/stages.js';
 import { isStream, type Stream } from '../../sdk/handler/stream-result.js';
 import { rowsOf, rowTensor, runSteps, runStepsOnValidRows, runWholeBatch } from './base-steps.js';
 import { loadLabelMapping } from './labels.js';
@@ -69,12 +71,17 @@ export class BaseHandler {
   }
 
   async handle(data: RequestData[], context: Context): Promise<unknown> {
-    const start = performance.now();
+    const end = context.observer.begin('stage', { name: 'handle', metrics: context.metrics });
     this.context = context.root;
-    const output = await answer(this, data, context);
-    if (isStream(output)) return timed(output, context, start);
-    context.metrics.addTime('HandlerTime', millisecondsSince(start));
-    return output;
+    try {
+      const output = await answer(this, data, context);
+      if (isStream(output)) return endingWith(output, end);
+      end?.(false);
+      return output;
+    } catch (thrown) {
+      end?.(true);
+      throw thrown;
+    }
   }
 
   /** Answers a batch sent to `/explanations`. By default it calls `getInsights`, as Python does. */
@@ -117,12 +124,14 @@ async function answer(
   }
 }
 
-async function* timed(
-  stream: Stream,
-  context: Context,
-  start: number,
-): AsyncGenerator<unknown, unknown> {
-  const last = (yield* stream) as unknown;
-  context.metrics.addTime('HandlerTime', millisecondsSince(start));
-  return last;
+/** A stream that is closed before its end counts as failed. */
+async function* endingWith(stream: Stream, end: End | undefined): AsyncGenerator<unknown, unknown> {
+  let failed = true;
+  try {
+    const last = (yield* stream) as unknown;
+    failed = false;
+    return last;
+  } finally {
+    end?.(failed);
+  }
 }

@@ -5,7 +5,7 @@ import type { Context } from '../../sdk/handler/context.js';
 import { forEachRequest, type RequestData } from '../../sdk/handler/define.js';
 import { inputOf } from '../../sdk/handler/input.js';
 import { checkResults } from '../../sdk/handler/results.js';
-import { timeStage } from '../../sdk/handler/stages.js';
+import { inStage } from '../../sdk/handler/stages.js';
 import { isStream, iteratorOf, type Stream } from '../../sdk/handler/stream-result.js';
 import { groupIndexes, type OnnxModel, type Tensors } from './model.js';
 import { readTensor } from './signature.js';
@@ -25,11 +25,11 @@ export async function runSteps(
   data: RequestData[],
   context: Context,
 ): Promise<unknown> {
-  const input = await timeStage(context, 'preprocess', () => handler.preprocess(data));
-  const output = await timeStage(context, 'inference', () => handler.inference(input));
+  const input = await inStage(context, 'preprocess', () => handler.preprocess(data));
+  const output = await inStage(context, 'inference', () => handler.inference(input));
   return isStream(output)
     ? postprocessEach(handler, output)
-    : timeStage(context, 'postprocess', () => handler.postprocess(output));
+    : inStage(context, 'postprocess', () => handler.postprocess(output));
 }
 
 async function* postprocessEach(handler: Steps, outputs: Stream): AsyncGenerator<unknown, unknown> {

@@ -18,6 +18,8 @@ export interface TensorSpec {
 
 export type Tensors = Record<string, Tensor>;
 
+type Observed = <Result>(run: () => Promise<Result>) => Promise<Result>;
+
 /** An open ONNX model. A run blocks the event loop, although it returns a promise. */
 export class OnnxModel {
   readonly inputs: readonly TensorSpec[];
@@ -27,9 +29,11 @@ export class OnnxModel {
   readonly provider: string;
   readonly threads: number;
   readonly #session: InferenceSession;
+  readonly #observed: Observed;
 
   /** @internal */
-  constructor({ session, provider, threads }: TunedSession) {
+  constructor({ session, provider, threads }: TunedSession, observed: Observed) {
+    this.#observed = observed;
     this.#session = session;
     this.provider = provider;
     this.threads = threads;
@@ -44,7 +48,9 @@ export class OnnxModel {
       ([name, { type, data, dims }]) => [name, new OrtTensor(type, data, dims)] as const,
     );
     const fetches = outputNames ?? this.outputs.map(({ name }) => name);
-    const results = await this.#session.run(Object.fromEntries(ortFeeds), fetches);
+    const results = await this.#observed(() =>
+      this.#session.run(Object.fromEntries(ortFeeds), fetches),
+    );
     return mapValues(results, ({ type, dims, data }) => ({ type, dims, data }) as Tensor);
   }
 

@@ -2,7 +2,6 @@ import { relative, resolve } from 'node:path';
 import { isFile } from '../../formats/model-dir/handler-name.js';
 import { findOnnxFile, isPyTorchFile, notOnnxMessage } from '../../formats/model-dir/model-file.js';
 import type { Context } from '../../sdk/handler/context.js';
-import { millisecondsSince } from '../../sdk/handler/stages.js';
 import { OnnxModel } from './model.js';
 import { openSession } from './session.js';
 import { madeUpFeeds, warmUp } from './warm-up.js';
@@ -34,14 +33,17 @@ async function open(
 ): Promise<OnnxModel> {
   const start = performance.now();
   const path = modelPath(context, file);
-  const model = new OnnxModel(await openSession(path, context, lastPositionOf));
+  const name = relative(context.modelDir, path);
+  const session = await openSession(path, context, lastPositionOf);
+  const model = new OnnxModel(session, (run) =>
+    context.observer.during('run', { file: name }, run),
+  );
   if (warmup) await warmUp(context, () => model.run(madeUpFeeds(model)));
 
-  const name = relative(context.modelDir, path);
   const { inputs, outputs, provider, threads } = model;
   context.signatures.set(name, { file: name, provider, inputs, outputs });
   console.info(
-    `Opened ${name} on ${provider} with ${threads} thread(s) in ${Math.round(millisecondsSince(start))} ms`,
+    `Opened ${name} on ${provider} with ${threads} thread(s) in ${Math.round(performance.now() - start)} ms`,
   );
   return model;
 }

@@ -1,8 +1,13 @@
+import type { Logger } from 'pino';
 import type { Manifest } from '../../formats/model-dir/manifest.js';
 import type { ModelConfig } from '../../formats/model-dir/model-config.js';
 import { MetricsStore } from '../metrics/store.js';
 import type { BatchState, StoppingCriterion } from './batch-state.js';
+import { optionsOf, type ContextOptions, type PythonArguments } from './context-options.js';
+import { modelLogger, standaloneLog } from './logger.js';
+import { Observer } from './observer.js';
 import type { RequestProcessor } from './request-processor.js';
+import { timings } from './timings.js';
 
 /** Each value is here under Python's key too. */
 export interface SystemProperties {
@@ -20,6 +25,8 @@ export interface SystemProperties {
   limit_max_image_pixels: boolean;
 }
 
+const loggers = new WeakMap<Context, Logger>();
+
 /**
  * The model, and the batch being handled. `idx` is a request's position in `data`.
  *
@@ -27,6 +34,10 @@ export interface SystemProperties {
  * speaks for the batch in whose course it is used.
  */
 export class Context {
+  readonly modelName: string;
+  readonly modelDir: string;
+  readonly manifest: Manifest | null;
+  readonly modelYamlConfig: ModelConfig;
   readonly systemProperties: SystemProperties;
   readonly headerKeySequenceId = process.env.TS_REQUEST_SEQUENCE_ID ?? 'ts_request_sequence_id';
   readonly headerKeySequenceStart =
@@ -42,34 +53,62 @@ export class Context {
   /** @internal The state outside any batch. */
   readonly idle: BatchState;
   /** @internal */
-  currentBatch: () => BatchState | undefined = () => undefined;
+  readonly observer: Observer;
 
+  private currentBatch: () => BatchState | undefined;
+  private readonly log: () => Logger;
+
+  /** The arguments of Python's `Context`. In a test, `mockContext` is easier. */
   constructor(
-    readonly modelName: string,
-    readonly modelDir: string,
-    readonly manifest: Manifest | null = null,
-    batchSize = 1,
-    gpu: number | null = null,
-    serverVersion = '0.12.0',
-    limitMaxImagePixels = true,
-    metrics = new MetricsStore(null, modelName),
-    readonly modelYamlConfig: ModelConfig = {},
-  ) {
+    modelName: string,
+    modelDir: string,
+    manifest?: Manifest | null,
+    batchSize?: number,
+    gpu?: number | null,
+    serverVersion?: string,
+    limitMaxImagePixels?: boolean,
+    metrics?: MetricsStore,
+    modelYamlConfig?: ModelConfig,
+  );
+  /** @internal */
+  constructor(options: ContextOptions);
+  constructor(...given: [ContextOptions] | PythonArguments) {
+    const {
+      modelName,
+      modelDir,
+      manifest = null,
+      config = {},
+      batchSize = 1,
+      gpuId = null,
+      serverVersion = '0.12.0',
+      limitMaxImagePixels = true,
+      metrics = new MetricsStore(null, modelName),
+      currentBatch = () => undefined,
+      subscribers = [],
+      log = () => standaloneLog(config),
+    } = typeof given[0] === 'object' ? given[0] : optionsOf(given as PythonArguments);
+    this.modelName = modelName;
+    this.modelDir = modelDir;
+    this.manifest = manifest;
+    this.modelYamlConfig = config;
     this.systemProperties = {
       modelDir,
-      gpuId: gpu,
+      gpuId,
       batchSize,
       serverName: 'MMS',
       serverVersion,
       limitMaxImagePixels,
       model_dir: modelDir,
-      gpu_id: gpu,
+      gpu_id: gpuId,
       batch_size: batchSize,
       server_name: 'MMS',
       server_version: serverVersion,
       limit_max_image_pixels: limitMaxImagePixels,
     };
     this.idle = { requestIds: null, processors: null, metrics, stoppingCriteria: null };
+    this.observer = new Observer([timings(config), ...subscribers]);
+    this.currentBatch = currentBatch;
+    this.log = log;
   }
 
   /** @internal */
@@ -82,6 +121,13 @@ export class Context {
     const view = Object.create(this) as Context;
     view.currentBatch = () => state;
     return view;
+  }
+
+  /** A pino logger. Each of its lines names the model, and the requests of the batch. */
+  get logger(): Logger {
+    const logger = loggers.get(this) ?? modelLogger(this.log(), this);
+    loggers.set(this, logger);
+    return logger;
   }
 
   get requestIds(): readonly string[] | null {

@@ -9,7 +9,7 @@ import {
 } from './define.js';
 import { PredictionException } from './errors.js';
 import { checkResults } from './results.js';
-import { millisecondsSince, timeStage } from './stages.js';
+import { inStage } from './stages.js';
 
 export interface HandlerDefinition<Input, Model, Prepared, Output> extends Definition<
   Input,
@@ -42,9 +42,12 @@ export function defineHandler<
     throw new TypeError('defineHandler needs an inference function');
   }
 
-  return define(definition, async (data, model, context) => {
-    const start = performance.now();
-    const prepared = await timeStage(context, 'preprocess', () =>
+  const predict = async (
+    data: readonly unknown[],
+    model: Model,
+    context: Context,
+  ): Promise<unknown[]> => {
+    const prepared = await inStage(context, 'preprocess', () =>
       forEachRequest(data, async (row, idx) => {
         const input = await readInput(definition, row, context);
         return definition.prepare ? definition.prepare(input, model, context, idx) : input;
@@ -57,7 +60,7 @@ export function defineHandler<
     );
     if (indexes.length > 0) {
       const batch = indexes.map((idx) => prepared[idx] as Prepared);
-      const inferred = await timeStage(context, 'inference', () =>
+      const inferred = await inStage(context, 'inference', () =>
         definition.inference(batch, model, context, indexes),
       );
       checkResults(inferred, batch.length);
@@ -65,12 +68,14 @@ export function defineHandler<
     }
 
     const { respond } = definition;
-    const results = await timeStage(context, 'postprocess', () =>
+    return inStage(context, 'postprocess', () =>
       respond
         ? forEachRequest(outputs, (output, idx) => respond(output, model, context, idx))
         : outputs,
     );
-    context.metrics.addTime('HandlerTime', millisecondsSince(start));
-    return results;
-  });
+  };
+
+  return define(definition, (data, model, context) =>
+    inStage(context, 'handle', () => predict(data, model, context)),
+  );
 }

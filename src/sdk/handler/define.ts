@@ -4,7 +4,8 @@ import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Context } from './context.js';
 import { asRequestFailure, cannotExplain, PredictionException } from './errors.js';
 import { inputOf, validate } from './input.js';
-import { defaultDescription, kindOfBatch } from './stages.js';
+import { kindOfBatch } from './request-kind.js';
+import { defaultDescription } from './stages.js';
 
 export type Awaitable<Value> = Value | Promise<Value>;
 

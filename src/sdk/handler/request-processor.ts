@@ -6,7 +6,7 @@ export interface HeaderSource extends Iterable<readonly [string, string]> {
 
 /** The headers of one request, and the status and headers of its response. */
 export class RequestProcessor {
-  /** @internal Set once the handler could have seen the `explain` header. */
+  /** @internal Set once the handler has asked for the `explain` header by name. */
   sawExplain = false;
 
   readonly #request: HeaderSource;
@@ -33,8 +33,8 @@ export class RequestProcessor {
   }
 
   getRequestProperties(): Record<string, string> {
-    this.sawExplain = true;
-    return Object.fromEntries(this.#request);
+    const headers = Object.fromEntries(this.#request);
+    return headers.explain === 'True' ? watched(headers, () => (this.sawExplain = true)) : headers;
   }
 
   /** The content type that a parameter, such as a multipart field, was sent with. */
@@ -67,6 +67,27 @@ export class RequestProcessor {
   getResponseHeader(key: string): string | undefined {
     return valueIn(this.#response, key);
   }
+}
+
+/**
+ * Reports when `explain` is looked up. Copying, printing or walking the headers reads it too, once
+ * after listing their names, and that read does not count.
+ */
+function watched(headers: Record<string, string>, onLookUp: () => void): Record<string, string> {
+  let isListed = false;
+  return new Proxy(headers, {
+    ownKeys(target) {
+      isListed = true;
+      return Reflect.ownKeys(target);
+    },
+    get(target, key) {
+      if (key === 'explain') {
+        if (!isListed) onLookUp();
+        isListed = false;
+      }
+      return Reflect.get(target, key) as unknown;
+    },
+  });
 }
 
 function keyIn(headers: Record<string, string>, name: string): string | undefined {

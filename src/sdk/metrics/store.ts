@@ -10,6 +10,8 @@ export type RequestIds =
   | ReadonlyMap<number, string>
   | null;
 
+/** For the store of the load, which a handler may keep: gives that of the batch in progress. */
+type Redirect = () => MetricsStore | undefined;
 type Index = number | null;
 type Dimensions = readonly Dimension[] | null;
 
@@ -17,22 +19,28 @@ type Dimensions = readonly Dimension[] | null;
 export class MetricsStore {
   /** @internal */
   definitions: MetricDefinitions;
-  /** @internal Gives the store of the batch in progress, when this one was kept from the load. */
-  redirect: (() => MetricsStore | undefined) | undefined;
   /** @internal Called when an empty store gains a metric. */
   onFirstMetric: (() => void) | undefined;
 
+  readonly #redirect: Redirect | undefined;
   #requestIds: RequestIds;
   #byKey = new Map<string, Metric>();
 
   constructor(requestIds: RequestIds, modelName: string);
   /** @internal */
-  constructor(requestIds: RequestIds, modelName: string, definitions: MetricDefinitions);
+  constructor(
+    requestIds: RequestIds,
+    modelName: string,
+    definitions?: MetricDefinitions,
+    redirect?: Redirect,
+  );
   constructor(
     requestIds: RequestIds,
     readonly modelName: string,
     definitions = new MetricDefinitions(),
+    redirect?: Redirect,
   ) {
+    this.#redirect = redirect;
     this.#requestIds = requestIds;
     this.definitions = definitions;
   }
@@ -148,7 +156,7 @@ export class MetricsStore {
   }
 
   get #active(): MetricsStore {
-    return this.redirect?.() ?? this;
+    return this.#redirect?.() ?? this;
   }
 
   #handleOf(definition: MetricDefinition): CachingMetric {

@@ -1,7 +1,7 @@
 // The frontend's inference, management and metrics routes that `dev` has, all on one port.
 
-import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { v7 as uuid } from 'uuid';
 import type { Parameter } from '../../../protocol/messages.js';
 import { customizedMetadata, describeModel } from './describe.js';
 import { HttpError, sendError, sendJson } from './http-error.js';
@@ -56,7 +56,7 @@ export async function answer(
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const id = randomUUID();
+  const id = uuid();
   response.setHeader('x-request-id', id);
   response.once('finish', () => site.metrics.countResponse(response.statusCode));
   try {

@@ -1,6 +1,7 @@
 import type { ModelConfig } from '../../formats/model-dir/model-config.js';
 import { Context } from '../../sdk/handler/context.js';
 import { RequestProcessor } from '../../sdk/handler/request-processor.js';
+import { MetricsStore } from '../../sdk/metrics/store.js';
 
 export interface MockContextOptions {
   modelName?: string;
@@ -17,18 +18,18 @@ export function mockContext({
   config,
   requests = [{}],
 }: MockContextOptions = {}): Context {
-  const context = new Context(
+  const requestIds = requests.map((_, idx) => `request-${idx}`);
+  const batch = {
+    requestIds,
+    processors: requests.map((headers) => new RequestProcessor(headers)),
+    metrics: new MetricsStore(requestIds, modelName),
+    stoppingCriteria: null,
+  };
+  return new Context({
     modelName,
     modelDir,
-    null,
-    requests.length,
-    null,
-    undefined,
-    true,
-    undefined,
     config,
-  );
-  context.metrics.requestIds = context.requestIds = requests.map((_, idx) => `request-${idx}`);
-  context.requestProcessor = requests.map((headers) => new RequestProcessor(headers));
-  return context;
+    batchSize: requests.length,
+    currentBatch: () => batch,
+  });
 }

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { v7 as uuid } from 'uuid';
 import { RequestHeaders } from '../../../protocol/headers.js';
 import type {
   InferenceRequest,
@@ -82,7 +82,7 @@ export function restRequest(
     ...headers,
   };
   return {
-    id: randomUUID(),
+    id: uuid(),
     headers: RequestHeaders.from(all),
     parameters: [{ name: 'body', contentType, value: body }],
   };
@@ -90,7 +90,7 @@ export function restRequest(
 
 export function describeRequest(): InferenceRequest {
   return {
-    id: randomUUID(),
+    id: uuid(),
     headers: RequestHeaders.from({ Host: 'localhost', describe: 'True' }),
     parameters: [],
   };

@@ -9,23 +9,28 @@ import { PredictionException } from '../../sdk/handler/errors.js';
 import { openEnvelope } from '../envelopes/instances.js';
 import type { Exchange } from '../replies/exchange.js';
 import { failureOf } from '../replies/failure.js';
-import type { LoadedModel } from './handler-call.js';
-import type { Item } from '../replies/slot.js';
+import type { LoadedModel } from './loaded-model.js';
 
 const FORM_TYPE = /^application\/x-www-form-urlencoded/i;
 
-/** A request that cannot be read is failed here, and the handler never sees it. */
-export function admit(exchange: Exchange, model: LoadedModel, decodesBodies: boolean): Item[] {
+/** Gives an exchange its slots. A request that cannot be read is failed here, and the handler never sees it. */
+export function admit(
+  exchange: Exchange,
+  { context, settings, envelope }: LoadedModel,
+  decodesBodies: boolean,
+): void {
   try {
     const data = dataOf(exchange.request, decodesBodies);
-    const { envelope } = model;
-    if (!envelope || exchange.kind === 'describe') return [{ data, slot: exchange }];
-    return openEnvelope(envelope, data, exchange, model.context);
+    if (envelope && exchange.kind !== 'describe') {
+      exchange.slots = openEnvelope(envelope, data, exchange, context);
+    } else {
+      exchange.data = data;
+      exchange.slots = [exchange];
+    }
   } catch (thrown) {
     const error =
       thrown instanceof TooDeepError ? new PredictionException(thrown.message, 400) : thrown;
-    exchange.fail(failureOf(error, model.settings.errorDetail));
-    return [];
+    exchange.fail(failureOf(error, settings.errorDetail));
   }
 }
 

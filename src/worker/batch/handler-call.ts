@@ -1,127 +1,163 @@
-import type { Settings } from '../../formats/model-dir/settings.js';
 import type { BatchState } from '../../sdk/handler/batch-state.js';
-import type { Context } from '../../sdk/handler/context.js';
 import { cannotExplain, PredictionException } from '../../sdk/handler/errors.js';
+import type { RequestKind } from '../../sdk/handler/request-kind.js';
 import { checkResults } from '../../sdk/handler/results.js';
-import type { RequestKind } from '../../sdk/handler/stages.js';
 import { isStream } from '../../sdk/handler/stream-result.js';
 import { MetricsStore } from '../../sdk/metrics/store.js';
-import type { BatchScope } from './batch-scope.js';
-import type { EntryPoint } from '../handler-code/entry-point.js';
-import type { Envelope } from '../envelopes/envelope.js';
-import { failureOf, type Failure } from '../replies/failure.js';
-import type { Item, Slot } from '../replies/slot.js';
-import { deliverChunk, Source, type Origin } from './source.js';
-
-export interface LoadedModel {
-  entryPoint: EntryPoint;
-  context: Context;
-  settings: Settings;
-  scope: BatchScope;
-  envelope: Envelope | undefined;
-  /** Called as a message's work starts. What it returns is called once that has been answered. */
-  meter?: () => (metrics: MetricsStore, requests: number) => void;
-}
+import { failureOf, logThrown } from '../replies/failure.js';
+import type { Slot } from '../replies/slot.js';
+import { HandlerStream } from './handler-stream.js';
+import type { LoadedModel } from './loaded-model.js';
 
 /** One call of the handler. It puts what the handler gives, however it gives it, into slots. */
-export class HandlerCall implements Origin {
+export class HandlerCall {
   readonly metrics: MetricsStore;
-  /** Streams that still have to be stepped. */
-  readonly sources: Source[] = [];
-  /** Requests whose stopping criterion asks for another call. */
-  readonly unfinished: Item[] = [];
 
   private readonly state: BatchState;
-  private readonly slots: Slot[];
+  private streams: HandlerStream[] = [];
 
   /** @param flush Sends what the slots hold, and resolves when the socket has taken it. */
   constructor(
     private readonly model: LoadedModel,
     private readonly kind: RequestKind,
-    private readonly items: readonly Item[],
-    flush: (message: string) => Promise<void>,
+    private readonly slots: readonly Slot[],
+    private readonly flush: (message?: string) => Promise<void>,
   ) {
     const { modelName, idle } = model.context;
-    this.slots = items.map((item) => item.slot);
-    const requestIds = this.slots.map((slot) => slot.id);
+    const requestIds = slots.map((slot) => slot.id);
     this.metrics = new MetricsStore(requestIds, modelName, idle.metrics.definitions);
     this.state = {
       requestIds,
-      processors: this.slots.map((slot) => slot.processor),
+      processors: slots.map((slot) => slot.processor),
       metrics: this.metrics,
       stoppingCriteria: idle.stoppingCriteria,
       enveloped: model.envelope !== undefined,
       sendChunks: (chunks, message, code) => {
         for (const { idx, id, chunk } of chunks) {
           // The id decides: code left over from a failed batch must not reach this one's clients.
-          const slot =
-            this.slots[idx]?.id === id
-              ? this.slots[idx]
-              : this.slots.find((other) => other.id === id);
+          const slot = slots[idx]?.id === id ? slots[idx] : slots.find((other) => other.id === id);
           if (!slot)
             throw new RangeError(`The request ${String(id)} is not in the batch being handled`);
-          deliverChunk(slot, code === 200 ? chunk : new PredictionException(message, code), this);
+          this.deliver(slot, code === 200 ? chunk : new PredictionException(message, code));
         }
         return flush(message);
       },
     };
   }
 
-  inScope<Result>(work: () => Result): Result {
-    return this.model.scope.run(this.state, work);
-  }
-
-  failureOf(thrown: unknown): Failure {
-    return failureOf(thrown, this.model.settings.errorDetail);
-  }
-
-  /** @throws if it was asked to explain and never looked at that header, so that its output is predictions */
-  checkKind(): void {
-    if (this.kind === 'explain' && !this.slots.some(({ processor }) => processor.sawExplain))
-      throw cannotExplain();
+  /** Whether it gave generators that have not been closed yet. */
+  get hasStreams(): boolean {
+    return this.streams.length > 0;
   }
 
   /** Never rejects. */
   run(): Promise<void> {
-    return this.inScope(async () => {
+    const { model, state, slots } = this;
+    return model.scope.run(state, async () => {
+      const context = model.context.forBatch(state);
+      const end = context.observer.begin('call', { metrics: this.metrics });
       try {
-        const data = this.items.map((item) => item.data);
+        const data = slots.map((slot) => ((slot.due = false), slot.data));
         const results = await new Promise((resolve, reject) => {
-          this.state.abort = reject;
-          Promise.resolve(
-            this.model.entryPoint.handle(data, this.model.context.forBatch(this.state)),
-          ).then(resolve, reject);
+          state.abort = reject;
+          Promise.resolve(model.entryPoint.handle(data, context)).then(resolve, reject);
         });
         if (isStream(results)) {
-          this.sources.push(new Source(results, this.slots, true, this));
-          return;
+          this.streams.push(new HandlerStream(results, slots, true));
+        } else {
+          checkResults(results, slots.length);
+          if (!results.some(isStream)) this.checkKind();
+          slots.forEach((slot, idx) => this.settle(slot, results[idx], idx));
         }
-        checkResults(results, this.slots.length);
-        if (!results.some(isStream)) this.checkKind();
-        this.slots.forEach((slot, idx) => this.settle(slot, results[idx], idx));
+        end?.(false);
       } catch (thrown) {
-        const failure = this.failureOf(thrown);
-        for (const slot of this.slots) slot.fail(failure);
+        this.fail(slots, thrown);
+        end?.(true);
       }
     });
+  }
+
+  /** Runs each stream to its end, at its own pace, and sends its chunks as they come. */
+  async drain(): Promise<void> {
+    await Promise.all(
+      this.streams.splice(0).map(async (stream) => {
+        while (stream.open) {
+          await this.advance(stream);
+          await this.flush();
+        }
+        this.close(stream);
+      }),
+    );
+  }
+
+  /** Takes one chunk from every stream. */
+  async step(): Promise<void> {
+    await Promise.all(this.streams.filter(({ open }) => open).map((one) => this.advance(one)));
+  }
+
+  closeFinished(): void {
+    for (const stream of this.streams) if (!stream.open) this.close(stream);
+    this.streams = this.streams.filter(({ open }) => open);
   }
 
   private settle(slot: Slot, result: unknown, idx: number): void {
     try {
       if (result instanceof PredictionException) throw result;
-      if (isStream(result)) {
-        this.sources.push(new Source(result, [slot], false, this));
-        return;
-      }
-      const criterion = this.state.stoppingCriteria?.[idx] ?? this.items[idx]?.criterion;
+      if (isStream(result)) return void this.streams.push(new HandlerStream(result, [slot], false));
+      const criterion = this.state.stoppingCriteria?.[idx] ?? slot.criterion;
       const stop: unknown = criterion?.(result as never);
       if (stop instanceof Promise) throw new TypeError('A stopping criterion must not be async');
       if (stop === undefined || stop === null) return slot.result(result);
       slot.chunk(result);
       if (stop) slot.end();
-      else this.unfinished.push({ data: {}, slot, criterion });
+      else Object.assign(slot, { due: true, data: {}, criterion });
     } catch (thrown) {
-      slot.fail(this.failureOf(thrown));
+      this.fail([slot], thrown);
     }
+  }
+
+  /** Moves one value from a generator to its slots. A returned value is a last chunk. */
+  private advance(stream: HandlerStream): Promise<void> {
+    const { slots, yieldsRows } = stream;
+    return this.model.scope.run(this.state, async () => {
+      try {
+        const { done, value } = await stream.next();
+        this.checkKind();
+        if (value !== undefined) {
+          const row = yieldsRows ? value : [value];
+          checkResults(row, slots.length);
+          // What a request's generator returns without having yielded is a plain result.
+          if (done && !yieldsRows && !(value instanceof PredictionException))
+            slots[0]?.result(value);
+          else slots.forEach((slot, idx) => this.deliver(slot, row[idx]));
+        }
+        if (done) for (const slot of slots) slot.end();
+      } catch (thrown) {
+        this.fail(slots, thrown);
+      }
+    });
+  }
+
+  /** No reply waits for this. */
+  private close(stream: HandlerStream): void {
+    this.model.scope
+      .run(this.state, () => stream.close())
+      .catch((thrown: unknown) => logThrown('A stream failed while it was being closed:', thrown));
+  }
+
+  private deliver(slot: Slot, chunk: unknown): void {
+    if (chunk instanceof PredictionException) this.fail([slot], chunk);
+    else slot.chunk(chunk);
+  }
+
+  private fail(slots: readonly Slot[], thrown: unknown): void {
+    const failure = failureOf(thrown, this.model.settings.errorDetail);
+    for (const slot of slots) slot.fail(failure);
+  }
+
+  /** @throws if it was asked to explain and never looked at that header, so that its output is predictions */
+  private checkKind(): void {
+    if (this.kind === 'explain' && !this.slots.some(({ processor }) => processor.sawExplain))
+      throw cannotExplain();
   }
 }

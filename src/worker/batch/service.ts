@@ -1,14 +1,13 @@
 import type { InferenceRequest } from '../../../protocol/messages.js';
-import type { RequestKind } from '../../sdk/handler/stages.js';
-import { admit } from './admit.js';
-import { Exchange } from '../replies/exchange.js';
-import type { LoadedModel } from './handler-call.js';
+import type { RequestKind } from '../../sdk/handler/request-kind.js';
 import { callerOf } from '../replies/caller.js';
+import { Exchange } from '../replies/exchange.js';
 import type { Mode } from '../replies/reply-rules.js';
-import type { Item } from '../replies/slot.js';
-import type { Source } from './source.js';
+import type { Slot } from '../replies/slot.js';
+import { admit } from './admit.js';
+import { ContinuingRequests } from './continuing-requests.js';
+import type { LoadedModel } from './loaded-model.js';
 import { Turn, type Output } from './turn.js';
-import { Unfinished, type Admitted } from './unfinished.js';
 
 /** A handler sees one kind per call. Predictions go last, since they may stream for long. */
 const KINDS: readonly RequestKind[] = ['describe', 'explain', 'predict'];
@@ -18,7 +17,7 @@ const GRACE_MS = 2000;
 /** Turns predict messages into reply frames, for one loaded model. */
 export class Service {
   private readonly decodesBodies = (process.env.TS_DECODE_INPUT_REQUEST ?? 'true') === 'true';
-  private readonly unfinished = new Unfinished();
+  private readonly continuing = new ContinuingRequests();
 
   constructor(
     private readonly model: LoadedModel,
@@ -48,14 +47,12 @@ export class Service {
   private async runToEnd(requests: readonly InferenceRequest[]): Promise<void> {
     const batch = requests.map((request) => this.exchangeFor(request));
     const turn = new Turn(this.model, batch, this.mode, this.output);
-    const admitted = batch.map((exchange) => ({ exchange, items: this.admit(exchange) }));
+    for (const exchange of batch) this.admit(exchange);
     for (const kind of KINDS) {
-      let items = itemsOfKind(admitted, kind);
-      while (items.length > 0) {
-        const { sources, unfinished } = await turn.call(kind, items);
-        if (sources.length + unfinished.length === 0) break;
-        await Promise.all([turn.flush(), ...sources.map((source) => drain(source, turn))]);
-        items = unfinished.filter((item) => item.slot.open);
+      for (let slots = dueSlots(batch, kind); slots.length > 0; slots = dueSlots(batch, kind)) {
+        const call = await turn.call(kind, slots);
+        if (!call.hasStreams && !slots.some(({ due }) => due)) break;
+        await Promise.all([turn.flush(), call.drain()]);
       }
     }
     turn.finish();
@@ -63,24 +60,16 @@ export class Service {
 
   /** Continuous batching: the frontend sends every unfinished request again for each frame. */
   private async takeOneStep(requests: readonly InferenceRequest[]): Promise<void> {
-    const { unfinished } = this;
-    const admitted = unfinished.resume(requests, (request) => {
-      const exchange = this.exchangeFor(request);
-      return { exchange, items: this.admit(exchange) };
-    });
-    const turn = new Turn(
-      this.model,
-      admitted.map(({ exchange }) => exchange),
-      this.mode,
-      this.output,
-    );
+    const { continuing } = this;
+    const batch = continuing.resume(requests, (request) => this.admit(this.exchangeFor(request)));
+    const turn = new Turn(this.model, batch, this.mode, this.output);
     for (const kind of KINDS) {
-      const items = itemsOfKind(admitted, kind);
-      if (items.length > 0) unfinished.add(await turn.call(kind, items));
+      const slots = dueSlots(batch, kind);
+      if (slots.length > 0) continuing.add(await turn.call(kind, slots));
     }
-    await unfinished.step();
+    await continuing.step();
     turn.finish();
-    unfinished.pause();
+    continuing.pause();
   }
 
   private exchangeFor(request: InferenceRequest): Exchange {
@@ -88,23 +77,17 @@ export class Service {
     return new Exchange(request, callerOf(context, request), settings);
   }
 
-  private admit(exchange: Exchange): Item[] {
-    return admit(exchange, this.model, this.decodesBodies);
+  private admit(exchange: Exchange): Exchange {
+    admit(exchange, this.model, this.decodesBodies);
+    return exchange;
   }
 }
 
-function itemsOfKind(admitted: Admitted[], kind: RequestKind): Item[] {
-  const items: Item[] = [];
-  for (const request of admitted) {
-    if (request.exchange.kind === kind) for (const item of request.items) items.push(item);
+function dueSlots(batch: readonly Exchange[], kind: RequestKind): Slot[] {
+  const slots: Slot[] = [];
+  for (const exchange of batch) {
+    if (exchange.kind !== kind) continue;
+    for (const slot of exchange.slots) if (slot.due && slot.open) slots.push(slot);
   }
-  return items;
-}
-
-async function drain(source: Source, turn: Turn): Promise<void> {
-  while (source.open) {
-    await source.step();
-    await turn.flush();
-  }
-  source.close();
+  return slots;
 }

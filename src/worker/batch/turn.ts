@@ -1,11 +1,12 @@
-import type { RequestKind } from '../../sdk/handler/stages.js';
-import { millisecondsSince } from '../../sdk/handler/stages.js';
+import type { End } from '../../sdk/handler/observer.js';
+import type { RequestKind } from '../../sdk/handler/request-kind.js';
 import { takeLines } from '../../sdk/metrics/emit.js';
 import { MetricsStore } from '../../sdk/metrics/store.js';
 import type { Exchange } from '../replies/exchange.js';
-import { HandlerCall, type LoadedModel } from './handler-call.js';
 import { BatchReplies, type Frame, type Mode } from '../replies/reply-rules.js';
-import type { Item } from '../replies/slot.js';
+import type { Slot } from '../replies/slot.js';
+import { HandlerCall } from './handler-call.js';
+import type { LoadedModel } from './loaded-model.js';
 
 /** The service's way out. */
 export interface Output {
@@ -16,10 +17,10 @@ export interface Output {
 
 /** The work on one predict message: its handler calls, its frames and its metrics. */
 export class Turn {
-  private readonly start = performance.now();
   private readonly replies: BatchReplies;
   private readonly stores: MetricsStore[] = [];
-  private readonly stopMeter: ReturnType<NonNullable<LoadedModel['meter']>> | undefined;
+  private readonly metrics: MetricsStore;
+  private readonly end: End | undefined;
   private sending: Promise<void> | undefined;
 
   constructor(
@@ -29,11 +30,14 @@ export class Turn {
     private readonly output: Output,
   ) {
     this.replies = new BatchReplies(batch, mode, model.settings);
-    this.stopMeter = model.meter?.();
+    const { modelName, idle, observer } = model.context;
+    const requestIds = batch.map(({ id }) => id);
+    this.metrics = new MetricsStore(requestIds, modelName, idle.metrics.definitions);
+    this.end = observer.begin('batch', { size: batch.length, metrics: this.metrics });
   }
 
-  async call(kind: RequestKind, items: readonly Item[]): Promise<HandlerCall> {
-    const call = new HandlerCall(this.model, kind, items, (message) => this.flush(message));
+  async call(kind: RequestKind, slots: readonly Slot[]): Promise<HandlerCall> {
+    const call = new HandlerCall(this.model, kind, slots, (message) => this.flush(message));
     this.stores.push(call.metrics);
     await call.run();
     return call;
@@ -49,20 +53,11 @@ export class Turn {
 
   /** Sends the last frame, and then the metrics. */
   finish(): void {
-    const elapsed = millisecondsSince(this.start);
+    const answeredAt = performance.now();
     this.sendNextFrame();
     this.model.scope.leave();
-
-    const { modelName, idle } = this.model.context;
-    const store = new MetricsStore(
-      this.batch.map(({ id }) => id),
-      modelName,
-      idle.metrics.definitions,
-    );
-    if (!this.replies.failed && this.batch.some((exchange) => !exchange.failure))
-      store.addTime('PredictionTime', elapsed);
-    this.stopMeter?.(store, this.batch.length);
-    this.stores.push(store);
+    this.end?.(this.replies.failed || this.batch.every(({ failure }) => failure), answeredAt);
+    this.stores.push(this.metrics);
     emitNowAndLater(this.stores, this.output);
   }
 

@@ -1,32 +1,31 @@
 import type { Settings } from '../../formats/model-dir/settings.js';
+import type { Subscriber } from '../../sdk/handler/observer.js';
 import { Dimension } from '../../sdk/metrics/metric.js';
-import type { MetricsStore } from '../../sdk/metrics/store.js';
 import { Accounts } from './accounts.js';
 import { CsvLog } from './csv-log.js';
 import { Rapl } from './rapl.js';
 
-/** Called as a batch starts. What it returns is called once the batch is answered. */
-export type Meter = () => (metrics: MetricsStore, requests: number) => void;
-
 const toMillionths = (value: number): number => Math.round(value * 1e6) / 1e6;
 
 /** Records each batch's CPU time and energy, and says in the log where the energy figure comes from. */
-export function energyMeter(settings: Settings, modelName: string): Meter {
+export function energyMeter(settings: Settings, modelName: string): Subscriber {
   const { energyCsv, energyWattsPerCore } = settings;
   const csv = energyCsv === undefined ? undefined : new CsvLog(energyCsv, modelName);
   const accounts = new Accounts(findRapl(energyWattsPerCore), energyWattsPerCore);
-  return () => {
-    const stop = accounts.start();
-    return (metrics, requests) => {
-      const usage = stop();
-      const { cpu, ram = 0 } = usage.joules;
-      // Counters, since a gauge would show a scrape only the last of its many batches.
-      metrics.addMetric('BatchCpuTime', toMillionths(usage.cpuSeconds * 1000), 'ms');
-      metrics.addMetric('BatchEnergy', toMillionths(cpu + ram), 'Joules', null, [
-        new Dimension('Source', usage.source),
-      ]);
-      csv?.add(usage, requests);
-    };
+  return {
+    batch({ size, metrics }) {
+      const stop = accounts.start();
+      return () => {
+        const usage = stop();
+        const { cpu, ram = 0 } = usage.joules;
+        // Counters, since a gauge would show a scrape only the last of its many batches.
+        metrics.addMetric('BatchCpuTime', toMillionths(usage.cpuSeconds * 1000), 'ms');
+        metrics.addMetric('BatchEnergy', toMillionths(cpu + ram), 'Joules', null, [
+          new Dimension('Source', usage.source),
+        ]);
+        csv?.add(usage, size);
+      };
+    },
   };
 }
 

@@ -1,12 +1,13 @@
 // Spreads a request over one slot per instance, and gathers their results again.
 
+import type { StoppingCriterion } from '../../sdk/handler/batch-state.js';
 import type { Context } from '../../sdk/handler/context.js';
 import type { RequestData } from '../../sdk/handler/define.js';
 import { messageOf } from '../../sdk/handler/errors.js';
 import type { RequestProcessor } from '../../sdk/handler/request-processor.js';
 import type { Exchange } from '../replies/exchange.js';
 import { UNSUPPORTED_OUTPUT, type Failure } from '../replies/failure.js';
-import type { Item, Slot } from '../replies/slot.js';
+import type { Slot } from '../replies/slot.js';
 import { badEnvelope, type Envelope } from './envelope.js';
 
 /** Each instance costs far more memory than the two bytes that it can take in a request. */
@@ -17,9 +18,12 @@ export function openEnvelope(
   data: RequestData,
   exchange: Exchange,
   context: Context,
-): Item[] {
+): Slot[] {
   const { instances, wrap } = envelope(data, exchange, context);
-  if (!wrap) return [{ data: instances[0], slot: exchange }];
+  if (!wrap) {
+    exchange.data = instances[0];
+    return [exchange];
+  }
   if (instances.length > MAX_INSTANCES)
     throw badEnvelope(`it has more than ${MAX_INSTANCES} instances`);
 
@@ -35,22 +39,26 @@ export function openEnvelope(
     }
   };
   finishIfComplete();
-  return instances.map((instance, position) => ({
-    data: instance,
-    slot: new InstanceSlot(exchange, (result) => {
-      results[position] = result;
-      missing--;
-      finishIfComplete();
-    }),
-  }));
+  return instances.map(
+    (instance, position) =>
+      new InstanceSlot(instance, exchange, (result) => {
+        results[position] = result;
+        missing--;
+        finishIfComplete();
+      }),
+  );
 }
 
 /** An envelope is one document, so a stream becomes one value: its text, bytes, or list of chunks. */
 class InstanceSlot implements Slot {
+  due = true;
+  criterion: StoppingCriterion | undefined;
+
   private chunks: unknown[] | undefined;
   private done = false;
 
   constructor(
+    public data: unknown,
     private readonly exchange: Exchange,
     private readonly onResult: (result: unknown) => void,
   ) {}

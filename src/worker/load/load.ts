@@ -1,11 +1,14 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import type { Logger } from 'pino';
+import { v7 as uuid } from 'uuid';
 import type { LoadMessage } from '../../../protocol/messages.js';
 import { readManifest } from '../../formats/model-dir/manifest.js';
 import { readModelConfig } from '../../formats/model-dir/model-config.js';
-import { readSettings } from '../../formats/model-dir/settings.js';
+import { readSettings, type LogLevel } from '../../formats/model-dir/settings.js';
 import { Context } from '../../sdk/handler/context.js';
-import { MetricDefinitions } from '../../sdk/metrics/definitions.js';
+import type { Subscriber } from '../../sdk/handler/observer.js';
+import type { MetricDefinitions } from '../../sdk/metrics/definitions.js';
 import { MetricsStore } from '../../sdk/metrics/store.js';
 import { overlappingScope, sequentialScope } from '../batch/batch-scope.js';
 import { envelopeNamed } from '../envelopes/index.js';
@@ -18,6 +21,9 @@ export interface LoadOptions {
   /** By default, what the model's config says. Async mode comes from the worker's flag. */
   mode?: Mode;
   definitions?: MetricDefinitions;
+  subscribers?: readonly Subscriber[];
+  /** The process's log. Without it, a handler's logger prints to the console. */
+  log?: { open: () => Logger; setLevel: (level: LogLevel) => void };
 }
 
 /** Reads the manifest and the config, then imports and initializes the handler. */
@@ -32,11 +38,12 @@ export async function loadService(
   const manifest = readManifest(modelDir);
   const config = readModelConfig(modelDir, manifest);
   const settings = readSettings(config);
+  options.log?.setLevel(settings.logLevel);
   if (settings.energyCsv !== undefined && !settings.energy)
     console.warn('node.energyCsv has no effect without node.energy: true');
-  const meter = settings.energy
-    ? (await import('../energy/meter.js')).energyMeter(settings, modelName)
-    : undefined;
+  const subscribers = [...(options.subscribers ?? [])];
+  if (settings.energy)
+    subscribers.push((await import('../energy/meter.js')).energyMeter(settings, modelName));
   const envelope = envelopeNamed(message.envelope);
 
   const mode = options.mode ?? (config.continuousBatching ? 'continuous' : 'default');
@@ -44,21 +51,22 @@ export async function loadService(
   const metrics = new MetricsStore(
     loadId(),
     modelName,
-    options.definitions ?? new MetricDefinitions(),
+    options.definitions,
+    () => scope.current()?.metrics,
   );
-  const context = new Context(
+  const context = new Context({
     modelName,
     modelDir,
     manifest,
+    config,
     batchSize,
     gpuId,
-    undefined,
     limitMaxImagePixels,
     metrics,
-    config,
-  );
-  context.currentBatch = () => scope.current();
-  metrics.redirect = () => scope.current()?.metrics;
+    currentBatch: () => scope.current(),
+    subscribers,
+    log: options.log?.open,
+  });
 
   // For a model that names no handler, the frontend repeats the model path.
   const isNamed = message.handler !== '' && message.handler !== modelPath;
@@ -69,12 +77,10 @@ export async function loadService(
   } finally {
     emitNowAndLater([metrics], output);
   }
-  return new Service({ entryPoint, context, settings, scope, envelope, meter }, mode, output);
+  return new Service({ entryPoint, context, settings, scope, envelope }, mode, output);
 }
 
-/** A UUID for the load's metrics. It is no secret, and loading `crypto` would slow every start. */
+/** The id of the load's metrics. It is no secret, and loading `crypto` would slow every start. */
 function loadId(): string {
-  return 'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () =>
-    Math.floor(Math.random() * 16).toString(16),
-  );
+  return uuid({ random: new Uint8Array(16).map(() => Math.random() * 256) });
 }

@@ -8,8 +8,9 @@ import {
   type EncodedBody,
   type ResultFormat,
 } from '../../formats/values/media.js';
+import type { StoppingCriterion } from '../../sdk/handler/batch-state.js';
 import { RequestProcessor } from '../../sdk/handler/request-processor.js';
-import { kindOf, type RequestKind } from '../../sdk/handler/stages.js';
+import { kindOf, type RequestKind } from '../../sdk/handler/request-kind.js';
 import { logThrown, UNSUPPORTED_OUTPUT, type Failure } from './failure.js';
 import { headOf, type ResponseHead } from './response-head.js';
 import type { Caller } from './caller.js';
@@ -25,6 +26,12 @@ export class Exchange implements Slot {
   readonly id: string;
   readonly kind: RequestKind;
   readonly processor: RequestProcessor;
+
+  /** Itself, or one for each of an envelope's instances. None if the request could not be read. */
+  slots: Slot[] = [];
+  data: unknown;
+  due = true;
+  criterion: StoppingCriterion | undefined;
 
   open = true;
   failure: Failure | undefined;

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import {
   BaseHandler,
@@ -110,4 +110,15 @@ test('inference that loses a request fails the batch, instead of shifting the an
   await expect(handle([{ body: 1 }, { body: 2 }], contextFor({}, {}))).rejects.toThrow(
     'number of batch response mismatched',
   );
+});
+
+test("outside a worker, the logger prints the worker's format to the console, at the config's level", () => {
+  const log = vi.spyOn(console, 'log').mockReturnValue();
+  const { logger } = mockContext({ config: { node: { logLevel: 'info' } } });
+  logger.debug('hidden');
+  logger.info('shown');
+  expect(log.mock.calls).toEqual([
+    ['{"level":"info","model":"model","requestIds":["request-0"],"msg":"shown"}'],
+  ]);
+  log.mockRestore();
 });

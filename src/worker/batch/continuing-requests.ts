@@ -1,10 +1,6 @@
-// The requests that live from one message to the next under continuous batching.
-
 import type { InferenceRequest } from '../../../protocol/messages.js';
 import type { Exchange } from '../replies/exchange.js';
 import type { HandlerCall } from './handler-call.js';
-import type { Item } from '../replies/slot.js';
-import type { Source } from './source.js';
 
 /**
  * The frontend asks for the next step at once. When the last client has left it sends nothing at
@@ -12,48 +8,38 @@ import type { Source } from './source.js';
  */
 const SILENCE_MS = 10_000;
 
-export interface Admitted {
-  exchange: Exchange;
-  items: Item[];
-}
-
-export class Unfinished {
+/** The requests that live from one message to the next under continuous batching. */
+export class ContinuingRequests {
   private readonly exchanges = new Map<string, Exchange>();
-  private sources: Source[] = [];
-  /** Entries that the handler wants to be called with again. */
-  private repeats: Item[] = [];
+  /** The calls whose streams feed them. */
+  private calls: HandlerCall[] = [];
   private silence: NodeJS.Timeout | undefined;
 
   /** Matches a message to the known requests. One that is missing from it has lost its client. */
   resume(
     requests: readonly InferenceRequest[],
-    admit: (request: InferenceRequest) => Admitted,
-  ): Admitted[] {
+    admit: (request: InferenceRequest) => Exchange,
+  ): Exchange[] {
     clearTimeout(this.silence);
     const present = new Set(requests.map(({ id }) => id));
     for (const exchange of this.exchanges.values())
       if (!present.has(exchange.id)) exchange.abandon();
     this.dropFinished();
 
-    const repeats = this.repeats.splice(0);
     return requests.map((request) => {
-      const known = this.exchanges.get(request.id);
-      if (known)
-        return { exchange: known, items: repeats.filter(({ slot }) => slot.id === known.id) };
-      const admitted = admit(request);
-      this.exchanges.set(request.id, admitted.exchange);
-      return admitted;
+      const exchange = this.exchanges.get(request.id) ?? admit(request);
+      this.exchanges.set(request.id, exchange);
+      return exchange;
     });
   }
 
-  add({ sources, unfinished }: HandlerCall): void {
-    this.sources = this.sources.concat(sources);
-    this.repeats = this.repeats.concat(unfinished);
+  add(call: HandlerCall): void {
+    this.calls.push(call);
   }
 
   /** Takes one chunk from every stream. */
   async step(): Promise<void> {
-    await Promise.all(this.sources.filter(({ open }) => open).map((source) => source.step()));
+    await Promise.all(this.calls.map((call) => call.step()));
   }
 
   /** The frame has gone out. */
@@ -70,8 +56,7 @@ export class Unfinished {
 
   private dropFinished(): void {
     for (const [id, exchange] of this.exchanges) if (exchange.answered) this.exchanges.delete(id);
-    for (const source of this.sources) if (!source.open) source.close();
-    this.sources = this.sources.filter(({ open }) => open);
-    this.repeats = this.repeats.filter(({ slot }) => slot.open);
+    for (const call of this.calls) call.closeFinished();
+    this.calls = this.calls.filter(({ hasStreams }) => hasStreams);
   }
 }

@@ -1,0 +1,71 @@
+// The one hook that sees work begin and end. Whatever measures it subscribes here, so that the code
+// that does the work knows nothing of timings or energy.
+
+import type { MetricsStore } from '../metrics/store.js';
+
+/** `handle` spans the other three. */
+export type Stage = 'handle' | 'preprocess' | 'inference' | 'postprocess';
+
+/** Each kind of work, and what is known of it as it begins. `metrics` has the requests' ids. */
+export interface Work {
+  /** One message from the frontend. It has failed if none of its requests succeeded. */
+  batch: { size: number; metrics: MetricsStore };
+  /** One call of the handler, until it returns. */
+  call: { metrics: MetricsStore };
+  /** A step of `BaseHandler` or of `defineHandler`. */
+  stage: { name: Stage; metrics: MetricsStore };
+  /** One run of an ONNX model. */
+  run: { file: string };
+}
+
+export interface Outcome {
+  failed: boolean;
+  milliseconds: number;
+}
+
+/**
+ * For each kind of work that it cares about, a function that is called as the work begins. What that
+ * returns is called as it ends.
+ */
+export type Subscriber = {
+  [Kind in keyof Work]?: (work: Work[Kind]) => ((outcome: Outcome) => void) | undefined;
+};
+
+/** @param at When the work ended, if that was before now. */
+export type End = (failed: boolean, at?: number) => void;
+
+export class Observer {
+  constructor(private readonly subscribers: readonly Subscriber[]) {}
+
+  /** Undefined where no one listens, so that such work costs nothing. */
+  begin<Kind extends keyof Work>(kind: Kind, work: Work[Kind]): End | undefined {
+    let listeners: ((outcome: Outcome) => void)[] | undefined;
+    for (const subscriber of this.subscribers) {
+      const listener = subscriber[kind]?.(work);
+      if (listener) (listeners ??= []).push(listener);
+    }
+    if (!listeners) return undefined;
+    const start = performance.now();
+    return (failed, at = performance.now()) => {
+      for (const listener of listeners) listener({ failed, milliseconds: at - start });
+    };
+  }
+
+  /** Watches `run` from its start until its result has settled. */
+  async during<Kind extends keyof Work, Result>(
+    kind: Kind,
+    work: Work[Kind],
+    run: () => Result | Promise<Result>,
+  ): Promise<Result> {
+    const end = this.begin(kind, work);
+    if (!end) return run();
+    let failed = true;
+    try {
+      const result = await run();
+      failed = false;
+      return result;
+    } finally {
+      end(failed);
+    }
+  }
+}

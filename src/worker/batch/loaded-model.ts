@@ -1,0 +1,14 @@
+import type { Settings } from '../../formats/model-dir/settings.js';
+import type { Context } from '../../sdk/handler/context.js';
+import type { Envelope } from '../envelopes/envelope.js';
+import type { EntryPoint } from '../handler-code/entry-point.js';
+import type { BatchScope } from './batch-scope.js';
+
+/** All that the service has from the load. */
+export interface LoadedModel {
+  entryPoint: EntryPoint;
+  context: Context;
+  settings: Settings;
+  scope: BatchScope;
+  envelope: Envelope | undefined;
+}

@@ -180,7 +180,7 @@ export const TASKS: readonly Task[] = [
     companions: [],
     config: BATCHED,
     sample: PIXEL,
-    comparison: 'numbers',
+    comparison: 'pixels',
   },
   BASE_TASK,
 ];

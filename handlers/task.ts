@@ -72,5 +72,6 @@ export interface Graph {
  * - `ranking`: the same, but entries whose scores are within the tolerance may swap places.
  * - `cosine`: each vector points the same way.
  * - `boxes`: each detection has a match, in any order.
+ * - `pixels`: each pixel has the same class, but for near ties.
  */
-export type Comparison = 'numbers' | 'ranking' | 'cosine' | 'boxes';
+export type Comparison = 'numbers' | 'ranking' | 'cosine' | 'boxes' | 'pixels';

@@ -19,8 +19,13 @@ function codec(): Packr {
 
 /** Binary values become Buffers, and integers beyond 2^53 bigints. */
 export function parseMsgpack(body: Buffer): unknown {
+  return fromWire(unpackMsgpack(body));
+}
+
+/** As the library gives it, with each map a Map whose keys keep their order. */
+export function unpackMsgpack(body: Buffer): unknown {
   checkMsgpack(body);
-  return fromWire(codec().unpack(body));
+  return codec().unpack(body);
 }
 
 function fromWire(value: unknown): unknown {

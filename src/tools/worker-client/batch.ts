@@ -96,13 +96,20 @@ export function describeRequest(): InferenceRequest {
   };
 }
 
-/** Sends one batch, and gives its frames until every request is answered. */
+/**
+ * Sends one batch, and gives its frames until every request is answered. With `staggers` and
+ * continuous batching, the last of three or more requests joins at the second step.
+ */
 export async function* framesOf(
   socket: WorkerSocket,
   batch: InferenceRequest[],
   { continuousBatching: continuous, responseTimeout }: ModelConfig,
+  staggers = false,
 ): AsyncGenerator<Reply> {
-  const open = new Map(batch.map((request) => [request.id, request]));
+  const late = staggers && continuous && batch.length > 2 ? batch.at(-1) : undefined;
+  const open = new Map(
+    batch.flatMap((request) => (request === late ? [] : [[request.id, request]])),
+  );
   for (let isFirst = true; open.size > 0; isFirst = false) {
     if (isFirst || continuous) socket.send({ type: 'predict', requests: [...open.values()] });
     const reply = await within('responseTimeout', responseTimeout, socket.next());
@@ -113,6 +120,7 @@ export async function* framesOf(
       if (request && streamsOn(response)) open.set(response.id, { ...request, parameters: [] });
       else open.delete(response.id);
     }
+    if (isFirst && late) open.set(late.id, late);
   }
 }
 

@@ -1,0 +1,161 @@
+// What a comparison found, as plain data.
+
+import type { Comparison } from '../../../handlers/task.js';
+import { latencyOf, type Latency } from '../measure/latency.js';
+import type { Verdict } from './answers/compare-answers.js';
+import type { Criteria, Difference, Gap, Measure } from './answers/walk.js';
+import type { Loss, Run } from './run.js';
+import type { Sample } from './samples.js';
+
+/** Where the way of comparing came from. */
+export interface Basis {
+  comparison?: Comparison;
+  from: 'option' | 'task' | 'unlike tasks' | 'shape';
+  task?: string;
+}
+
+/** One pair of answers. */
+export interface Check extends Verdict {
+  sample: Sample;
+  inBatch: boolean;
+  /** The sides whose answer in a batch is not their own answer alone. */
+  changed?: ('old' | 'new')[];
+}
+
+export interface Finding extends Difference {
+  sample: string;
+  /** True when it showed only in a batch. */
+  inBatch: boolean;
+  changedInBatch: ('old' | 'new')[];
+}
+
+export interface SideReport {
+  name: string;
+  /** The largest batch that it answered. For a URL, the most requests in flight. */
+  largestBatch: number;
+  /** Of one request alone. */
+  latencyMs: Latency | null;
+  batchLatencyMs: Latency | null;
+  memoryBytes: number | null;
+  lost: Loss | null;
+}
+
+/** What `--json` prints, so fields may be added but never changed. */
+export interface Report {
+  /** No request differs, at least one agrees, and neither side was lost. */
+  agrees: boolean;
+  /** The sum of the next four. */
+  requests: number;
+  agreed: number;
+  differed: number;
+  bothFailed: number;
+  notCompared: number;
+  /** How many requests were compared in a batch too. */
+  batched: number;
+  comparedBy: { comparisons: Comparison[]; from: Basis['from']; task: string | null };
+  tolerance: number;
+  minCosine: number;
+  worst: Record<Measure, (Gap & { sample: string }) | null>;
+  /** The first difference of each request that has one. */
+  differences: Finding[];
+  failures: Finding[];
+  /** Requests that agree only because a near tie may fall either way. */
+  ties: Finding[];
+  /** What limits the evidence, in sentences. */
+  notes: string[];
+  old: SideReport;
+  new: SideReport;
+}
+
+interface Evidence {
+  samples: readonly Sample[];
+  checks: Check[];
+  runs: readonly [Run, Run];
+  criteria: Criteria;
+  basis: Basis;
+  /** Whether every sample got one and the same answer. */
+  isConstant: boolean;
+}
+
+export function reportOf(evidence: Evidence): Report {
+  const { samples, checks, runs, criteria, basis } = evidence;
+  const bySample = new Map<Sample, Check[]>();
+  for (const check of checks)
+    bySample.set(check.sample, [...(bySample.get(check.sample) ?? []), check]);
+
+  const [differences, failures, ties]: [Finding[], Finding[], Finding[]] = [[], [], []];
+  for (const own of bySample.values()) {
+    const differing = own.find(({ outcome }) => outcome === 'differ');
+    const failing = own.find(({ outcome }) => outcome === 'both failed');
+    const tied = own.find(({ tie }) => tie);
+    if (differing) differences.push(findingOf(differing));
+    else if (failing) failures.push(findingOf(failing));
+    else if (tied) ties.push(findingOf(tied));
+  }
+  const agreed = bySample.size - differences.length - failures.length;
+  const used = new Set(checks.flatMap((check) => [...check.used]));
+  const batched = new Set(checks.flatMap(({ sample, inBatch }) => (inBatch ? [sample] : []))).size;
+  return {
+    agrees: agreed > 0 && differences.length === 0 && !runs.some(({ loss }) => loss),
+    requests: samples.length,
+    agreed,
+    differed: differences.length,
+    bothFailed: failures.length,
+    notCompared: samples.length - bySample.size,
+    batched,
+    comparedBy: {
+      comparisons: basis.comparison ? [basis.comparison] : used.size > 0 ? [...used] : ['numbers'],
+      from: basis.from,
+      task: basis.task ?? null,
+    },
+    tolerance: criteria.tolerance,
+    minCosine: criteria.minCosine,
+    worst: {
+      number: worstOf(checks, 'number'),
+      cosine: worstOf(checks, 'cosine'),
+      box: worstOf(checks, 'box'),
+    },
+    differences,
+    failures,
+    ties,
+    notes: notesOn(evidence),
+    old: sideReportOf(runs[0]),
+    new: sideReportOf(runs[1]),
+  };
+}
+
+function findingOf({ sample, inBatch, changed = [], difference, tie }: Check): Finding {
+  const found = (difference ?? tie) as Difference;
+  return { sample: sample.name, inBatch, changedInBatch: changed, ...found };
+}
+
+function worstOf(checks: Check[], measure: Measure): Report['worst'][Measure] {
+  return checks.reduce<Report['worst'][Measure]>((worst, check) => {
+    const gap = check.worst[measure];
+    return gap && gap.size > (worst?.size ?? -1) ? { ...gap, sample: check.sample.name } : worst;
+  }, null);
+}
+
+function notesOn({ checks, runs, isConstant }: Evidence): string[] {
+  const unstable = checks.find(
+    ({ outcome, changed }) => outcome === 'agree' && changed?.length === 2,
+  );
+  return [
+    runs.every(({ side }) => side.batchSize === 1) &&
+      'Neither side takes batches, so each request was compared only alone.',
+    unstable &&
+      `Both sides answer ${unstable.sample.name} otherwise in a batch than alone, though in the same way.`,
+    isConstant && 'Every sample got the same answer from the old side, so the samples show little.',
+  ].filter((note) => typeof note === 'string');
+}
+
+function sideReportOf({ side, aloneMs, batchMs, largestBatch, memory, loss }: Run): SideReport {
+  return {
+    name: side.name,
+    largestBatch,
+    latencyMs: side.isRecorded ? null : latencyOf(aloneMs),
+    batchLatencyMs: side.isRecorded ? null : latencyOf(batchMs),
+    memoryBytes: memory ?? null,
+    lost: loss ?? null,
+  };
+}

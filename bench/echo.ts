@@ -2,7 +2,8 @@
 
 import { packNode, packPython, type Model } from './models.js';
 import { checkSame, parsed } from './agreement.js';
-import { race, type Row } from './race.js';
+import { BASELINE_ROUNDS, race, type Row } from './race.js';
+import { BASELINE } from './setup.js';
 import { batchOf, Worker } from './worker.js';
 
 const WARM_UP_MS = 1500;
@@ -44,24 +45,39 @@ export interface Trip {
 
 /** Round trips at the socket, beside the Python worker's. */
 export async function roundTrips(trips: Trip[]): Promise<Row[]> {
-  const echo = echoModels();
+  const { ours, theirs } = echoModels();
   const rows: Row[] = [];
-  for (const { work, body, batchSize, target } of trips) {
-    const isJson = typeof body === 'string';
-    const bodies = new Array<Buffer>(batchSize).fill(Buffer.from(body));
-    const batch = batchOf(bodies, isJson ? 'application/json' : 'application/octet-stream');
-    const [ours, theirs] = [await Worker.start(echo.ours), await Worker.start(echo.theirs)];
-    for (const worker of [ours, theirs]) {
-      const answers = await worker.predict(batch);
-      checkSame(work, isJson ? parsed(answers) : answers, isJson ? parsed(bodies) : bodies);
-      await worker.roundTripMicroseconds(batch, WARM_UP_MS);
-    }
-    const times = await race(work, {
-      ours: () => ours.roundTripMicroseconds(batch, TRIAL_MS),
-      theirs: () => theirs.roundTripMicroseconds(batch, TRIAL_MS),
-    });
-    await Promise.all([ours.stop(), theirs.stop()]);
-    rows.push({ work, unit: 'µs', better: 'less', against: 'Python worker', target, ...times });
+  for (const trip of trips) {
+    rows.push({ ...(await beside(theirs, trip)), against: 'Python worker', target: trip.target });
+    if (!BASELINE) continue;
+    const times = await beside({ ...ours, program: BASELINE }, trip, BASELINE_ROUNDS);
+    rows.push({ ...times, against: 'The baseline' });
   }
   return rows;
+}
+
+async function beside(
+  other: Model,
+  { work, body, batchSize }: Trip,
+  count?: number,
+): Promise<Omit<Row, 'against'>> {
+  const isJson = typeof body === 'string';
+  const bodies = new Array<Buffer>(batchSize).fill(Buffer.from(body));
+  const batch = batchOf(bodies, isJson ? 'application/json' : 'application/octet-stream');
+  const [ours, theirs] = [await Worker.start(echoModels().ours), await Worker.start(other)];
+  for (const worker of [ours, theirs]) {
+    const answers = await worker.predict(batch);
+    checkSame(work, isJson ? parsed(answers) : answers, isJson ? parsed(bodies) : bodies);
+    await worker.roundTripMicroseconds(batch, WARM_UP_MS);
+  }
+  const times = await race(
+    work,
+    {
+      ours: () => ours.roundTripMicroseconds(batch, TRIAL_MS),
+      theirs: () => theirs.roundTripMicroseconds(batch, TRIAL_MS),
+    },
+    count,
+  );
+  await Promise.all([ours.stop(), theirs.stop()]);
+  return { work, unit: 'µs', better: 'less', ...times };
 }

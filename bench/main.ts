@@ -28,6 +28,7 @@ const SUITES: Record<string, () => Promise<Findings>> = {
 const unknown = chosenSuites.find((name) => !Object.hasOwn(SUITES, name));
 if (unknown) throw new Error(`"${unknown}" is not one of ${Object.keys(SUITES).join(', ')}`);
 if (flags.publish && chosenSuites.length > 0) throw new Error('--publish needs every suite');
+if (flags.publish && flags.baseline) throw new Error('--publish takes no --baseline');
 // Dying of a signal would leave the servers behind.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
 

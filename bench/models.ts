@@ -15,6 +15,8 @@ export const store = scratchFolder();
 export interface Model {
   name: string;
   dir: string;
+  /** The program that serves it, if that is not this checkout's. */
+  program?: string;
 }
 
 /** Where a file that the exporter made or read is kept. A change to the exporter starts afresh. */

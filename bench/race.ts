@@ -20,6 +20,8 @@ export interface Findings {
 
 /** For contenders that are closer than the machine is steady. */
 export const CLOSE_ROUNDS = 3 * rounds;
+/** For two builds of this worker, which differ by a few percent. */
+export const BASELINE_ROUNDS = 6 * rounds;
 
 /** Each round gives every contender one turn, and starts with the next one, so that drift favours none. */
 export async function race<Name extends string, Figures>(

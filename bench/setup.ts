@@ -13,6 +13,7 @@ export const { values: flags, positionals: chosenSuites } = parseArgs({
     threads: { type: 'string' },
     rounds: { type: 'string' },
     squad: { type: 'string' },
+    baseline: { type: 'string' },
     publish: { type: 'boolean' },
   },
 });
@@ -21,6 +22,8 @@ export const threads = count('--threads', flags.threads ?? cpuQuota());
 export const rounds = count('--rounds', flags.rounds ?? 5);
 export const SEED = 20_240_930;
 export const CLI = resolve('dist/torchserve-node.js');
+/** The program of another built checkout, which `start-up` and `socket` then measure too. */
+export const BASELINE = flags.baseline && resolve(flags.baseline, 'dist/torchserve-node.js');
 export const PEERS = resolve('bench/peers');
 export const python = findPythonInstall(resolve('.cache/python/bin/python')) as PythonInstall;
 export const corpus = readCorpus(flags.squad, python.executable);

@@ -6,7 +6,7 @@ import { readManifest } from '../src/formats/model-dir/manifest.js';
 import { loadMessage, restRequest, streamsOn } from '../src/tools/worker-client/batch.js';
 import { spawnWorker, type ListeningWorker } from '../src/tools/worker-client/spawn-worker.js';
 import type { Model } from './models.js';
-import { outputOf, python } from './setup.js';
+import { CLI, outputOf, python } from './setup.js';
 
 const PATIENCE_MS = 120_000;
 /** What curl adds to a request. */
@@ -42,7 +42,7 @@ export class Worker {
     this.socket.on('error', () => undefined);
   }
 
-  static async start({ name, dir }: Model, batchSize = 32): Promise<Worker> {
+  static async start({ name, dir, program = CLI }: Model, batchSize = 32): Promise<Worker> {
     const handler = readManifest(dir)?.model.handler ?? '';
     const log: string[] = [];
     const start = performance.now();
@@ -51,7 +51,7 @@ export class Worker {
       flags: ['--metrics-config', join(python.home, 'ts/configs/metrics.yaml')],
       cwd: dir,
       // With extra certificates, Node 20 parses all that it knows before it runs any code.
-      env: { PYTHONPATH: dir, NODE_EXTRA_CA_CERTS: '' },
+      env: { PYTHONPATH: dir, NODE_EXTRA_CA_CERTS: '', TORCHSERVE_NODE: program },
       onLine: (line) => log.length < 200 && log.push(line),
     });
     const worker = new Worker(listening, log);

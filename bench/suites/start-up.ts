@@ -6,7 +6,8 @@ import { checkClose, checkSame, parsed } from '../agreement.js';
 import { echoModels, kilobyteOfJson } from '../echo.js';
 import { nodeGpt, prompts, pythonGpt } from '../gpt.js';
 import { packNode, packPython, type Model } from '../models.js';
-import { column, race, type Findings, type Row } from '../race.js';
+import { BASELINE_ROUNDS, column, race, type Findings, type Row } from '../race.js';
+import { BASELINE } from '../setup.js';
 import { batchOf, Worker } from '../worker.js';
 
 interface Case {
@@ -66,22 +67,27 @@ function gpt(): Case {
 
 async function measure({ name, against, body, check, targets, ...models }: Case): Promise<Row[]> {
   const batch = batchOf([body], 'application/json');
-  // This also brings both sides' files into the page cache.
-  check(name, (await once(models.ours, batch)).answers, (await once(models.theirs, batch)).answers);
-  const { ours, theirs } = await race(`Starting ${name}`, {
-    ours: () => once(models.ours, batch),
-    theirs: () => once(models.theirs, batch),
-  });
-  const row = (work: string, unit: 'ms' | 'MB', target: number): Row => ({
-    work: `${work}: ${name}`,
-    unit,
-    better: 'less',
-    ours: column(ours, unit),
-    against,
-    theirs: column(theirs, unit),
-    target,
-  });
-  return [row('Spawn to loaded', 'ms', targets[0]), row('Resident memory', 'MB', targets[1])];
+  const beside = async (other: Model, count?: number): Promise<[time: Row, memory: Row]> => {
+    // This also brings both sides' files into the page cache.
+    check(name, (await once(models.ours, batch)).answers, (await once(other, batch)).answers);
+    const { ours, theirs } = await race(
+      `Starting ${name}`,
+      { ours: () => once(models.ours, batch), theirs: () => once(other, batch) },
+      count,
+    );
+    const row = (work: string, unit: 'ms' | 'MB'): Row => ({
+      work: `${work}: ${name}`,
+      unit,
+      better: 'less',
+      ours: column(ours, unit),
+      against: other.program ? 'The baseline' : against,
+      theirs: column(theirs, unit),
+    });
+    return [row('Spawn to loaded', 'ms'), row('Resident memory', 'MB')];
+  };
+  const rows = (await beside(models.theirs)).map((row, at) => ({ ...row, target: targets[at] }));
+  if (!BASELINE) return rows;
+  return [...rows, ...(await beside({ ...models.ours, program: BASELINE }, BASELINE_ROUNDS))];
 }
 
 /** Memory is read after an answer, because a mapped checkpoint is not resident before it is used. */

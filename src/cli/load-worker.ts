@@ -13,17 +13,30 @@ type Bundle = (
   importModule: (url: string) => Promise<unknown>,
 ) => void;
 
+const require = createRequire(import.meta.url);
+// Importing one of Node's modules loads all of its lazy parts, and requiring it does not.
+const fs = require('node:fs') as typeof Fs;
+
 export function loadWorker(): typeof Worker {
-  const require = createRequire(import.meta.url);
-  // Importing one of Node's modules loads all of its lazy parts, and requiring it does not.
-  const { existsSync, readFileSync } = require('node:fs') as typeof Fs;
   const url = new URL('worker.js', import.meta.url);
   const cache = new URL(`worker-${process.version}-${process.arch}.cache`, url);
-  const script = new Script(readFileSync(url, 'utf8'), {
-    filename: fileURLToPath(url),
-    cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
-  });
+  const source = fs.readFileSync(url, 'utf8');
+  const compile = (cachedData?: Uint8Array): Script =>
+    new Script(source, { filename: fileURLToPath(url), cachedData });
+  const script = fs.existsSync(cache) ? withBytesOf(cache, compile) : compile();
   const module = {} as { exports: typeof Worker };
   (script.runInThisContext() as Bundle)(module, require, url.href, (handler) => import(handler));
   return module.exports;
+}
+
+/** Gives the memory back at once. A Buffer would keep it until a collection, which an idle worker never has. */
+function withBytesOf<Result>(file: URL, use: (bytes: Uint8Array) => Result): Result {
+  const { size } = fs.statSync(file);
+  const memory = new ArrayBuffer(size, { maxByteLength: size });
+  const descriptor = fs.openSync(file, 'r');
+  const count = fs.readSync(descriptor, new Uint8Array(memory));
+  fs.closeSync(descriptor);
+  const result = use(new Uint8Array(memory, 0, count));
+  memory.resize(0);
+  return result;
 }

@@ -1,4 +1,4 @@
-# The TorchServe frontend and this worker, with no Python and no PyTorch. See docs/deployment.md.
+# The TorchServe frontend and this worker, with no Python and no PyTorch. See docs/guides/deploying.md.
 
 FROM python:3.11-slim-bookworm AS frontend
 RUN python3 -m pip download --no-cache-dir --no-deps --only-binary=:all: --dest /wheel torchserve==0.12.0 \

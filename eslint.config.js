@@ -6,7 +6,7 @@ import typescript from 'typescript-eslint';
 
 /**
  * The folders, from the bottom up. Each may import from the rows before its own, and never from its
- * neighbours in a row. docs/architecture.md gives the reasons.
+ * neighbours in a row. docs/reference/architecture.md gives the reasons.
  */
 export const LAYERS = [
   ['protocol'],

@@ -1,7 +1,8 @@
-// This worker beside its peers: `npm run bench [-- SUITE...]`. docs/performance.md has the method.
+// This worker beside its peers: `npm run bench [-- SUITE...]`.
+// docs/reference/performance.md has the method.
 
 import type { Findings } from './race.js';
-import { machine, publish, tableOf } from './report.js';
+import { machine, publish, tableOf, tableWithTargets } from './report.js';
 import { chosenSuites, flags } from './setup.js';
 import { embeddings } from './suites/embeddings.js';
 import { frontend } from './suites/frontend.js';
@@ -38,13 +39,13 @@ for (const [name, suite] of Object.entries(SUITES)) {
   if (chosenSuites.length > 0 && !chosenSuites.includes(name)) continue;
   const findings = await suite();
   found.set(name, findings);
-  console.log(`${tableOf(findings)}\n`);
+  console.log(`${tableWithTargets(findings)}\n`);
 }
 
 if (flags.publish) {
   // The rows with a target make one table, and each suite's other rows make their own.
   const aimed = [...found.values()].flatMap(({ rows }) => rows.filter(({ target }) => target));
-  const sections = { targets: `${machine()}\n\n${tableOf({ rows: aimed })}` };
+  const sections = { peers: `${machine()}\n\n${tableOf({ rows: aimed })}` };
   for (const [name, findings] of found) {
     const rows = findings.rows.filter(({ target }) => !target);
     if (rows.length > 0) Object.assign(sections, { [name]: tableOf({ ...findings, rows }) });

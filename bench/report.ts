@@ -5,31 +5,40 @@ import { scratchFolder } from '../src/tools/models/archive/scratch.js';
 import { CLOSE_ROUNDS, median, ratioOf, type Findings, type Row } from './race.js';
 import { outputOf, python, rounds, threads } from './setup.js';
 
-const PAGE = 'docs/performance.md';
-const CHART = 'docs/performance.svg';
+const PAGE = 'docs/reference/performance.md';
+const CHART = 'docs/reference/performance.svg';
+/** Rounds drift by 10% or more, so a smaller lead than this, either way, shows nothing. */
+const LEAST_LEAD = 1.15;
 
 export function machine(): string {
   const hardware = `${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GB`;
   return `Measured on ${hardware}, with Node ${process.versions.node} and ${threads} thread(s) for each contender. A figure is the median of ${rounds} rounds, or of ${CLOSE_ROUNDS} where contenders are close, with the least and the most.`;
 }
 
-export function tableOf({ rows, notes = [] }: Findings): string {
-  const hasTargets = rows.some(({ target }) => target !== undefined);
-  const line = (cells: string[]): string => `| ${cells.slice(0, hasTargets ? 6 : 5).join(' | ')} |`;
-  const heads = ['Work', 'torchserve-node', 'Against', 'Theirs', 'Times better', 'Target'];
-  const body = rows.map((row) => [
-    `${row.work}, ${row.unit}`,
-    spreadOf(row.ours),
-    row.against,
-    spreadOf(row.theirs),
-    `**${ratioOf(row).toFixed(2)}**`,
-    targetOf(row),
-  ]);
-  const table = [heads, heads.map(() => '---'), ...body].map(line).join('\n');
-  return [table, ...notes].join('\n\n');
+type Column = [head: string, cellOf: (row: Row) => string];
+
+const COLUMNS: Column[] = [
+  ['Work', ({ work, unit }) => `${work}, ${unit}`],
+  ['torchserve-node', ({ ours }) => spreadOf(ours)],
+  ['Against', ({ against }) => against],
+  ['Theirs', ({ theirs }) => spreadOf(theirs)],
+  ['Times better', verdictOf],
+];
+
+export function tableOf({ rows, notes = [] }: Findings, columns = COLUMNS): string {
+  const heads = columns.map(([head]) => head);
+  const body = rows.map((row) => columns.map(([, cellOf]) => cellOf(row)));
+  const lines = [heads, heads.map(() => '---'), ...body].map((cells) => `| ${cells.join(' | ')} |`);
+  return [lines.join('\n'), ...notes].join('\n\n');
 }
 
-/** Replaces each named section of the docs page, and draws the rows that have a target. */
+/** For whoever runs the benchmark. The docs give what was measured, and no targets. */
+export function tableWithTargets(findings: Findings): string {
+  const hasTargets = findings.rows.some(({ target }) => target !== undefined);
+  return tableOf(findings, hasTargets ? [...COLUMNS, ['Target', targetOf]] : COLUMNS);
+}
+
+/** Replaces each named section of the docs page, and draws the rows. */
 export function publish(sections: Record<string, string>, rows: Row[]): void {
   let page = readFileSync(PAGE, 'utf8');
   for (const [name, text] of Object.entries(sections)) {
@@ -40,11 +49,19 @@ export function publish(sections: Record<string, string>, rows: Row[]): void {
   writeFileSync(PAGE, page);
 
   const data = join(scratchFolder(), 'bars.json');
-  const bars = rows.flatMap(({ work, unit, against, target }, at) =>
-    target ? [{ label: `${work}, ${unit}`, against, target, ratio: ratioOf(rows[at] as Row) }] : [],
-  );
+  const bars = rows.map((row) => ({
+    label: `${row.work}, ${row.unit}`,
+    against: row.against,
+    ratio: ratioOf(row),
+  }));
   writeFileSync(data, JSON.stringify(bars));
   outputOf(python.executable, 'bench/chart.py', data, CHART);
+}
+
+function verdictOf(row: Row): string {
+  const ratio = ratioOf(row);
+  const isTie = Math.max(ratio, 1 / ratio) < LEAST_LEAD;
+  return isTie ? `${ratio.toFixed(2)}, a tie` : `**${ratio.toFixed(2)}**`;
 }
 
 function targetOf(row: Row): string {

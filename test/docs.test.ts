@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { hasCurl, outputOf, startDev } from './support/command.js';
 import { fixture, folderWith, modelDir, readFixture, ROOT } from './support/files.js';
 import { withNumbersWithin } from './support/numbers.js';
+import { ADDRESS } from './support/readme.js';
 import { rest, serve } from './support/worker.js';
 
 const pages = [
@@ -31,7 +32,6 @@ test.each(matchesIn(/```ts\n(\/\/ handler\.ts\n.*?)```/gs))(
 );
 
 const documented = readFixture('documented.json');
-const ADDRESS = 'http://127.0.0.1:8080';
 const tokenizer = { 'tokenizer.json': { copy: fixture('models/encoder/tokenizer.json') } };
 /** The labels of the small models, where a page has those of a real one. */
 const LABELS = /^(O|[BI]-PER|\d|ant|bee|cat|dog)$/;
@@ -126,14 +126,12 @@ test('every built-in with a heading has its curl line tried', () => {
   expect(Object.keys(BUILT_INS)).toEqual(expect.arrayContaining(headings.map(([, name]) => name)));
 });
 
-test('an answer is shown beneath the curl line of all but three built-ins', () => {
+test('an answer is shown beneath the curl line of each built-in', () => {
   const unshown = Object.keys(BUILT_INS).filter((handler) => {
     const { block, sketch } = exampleOf(handler);
     return !block && !sketch;
   });
-  expect(['feature_extraction', 'image_classifier', 'text2text_generation']).toEqual(
-    expect.arrayContaining(unshown),
-  );
+  expect(unshown).toEqual([]);
 });
 
 test('every link between pages leads to a file, and to a heading in it', () => {
@@ -142,7 +140,10 @@ test('every link between pages leads to a file, and to a heading in it', () => {
     const target = join(ROOT, file ? join(dirname(page), file) : page);
     const anchors = () =>
       [...readFileSync(target, 'utf8').matchAll(/^#+ (.*)/gm)].map(([, title]) =>
-        title.toLowerCase().replaceAll(' ', '-'),
+        title
+          .toLowerCase()
+          .replaceAll(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
       );
     return !existsSync(target) || (anchor && !anchors().includes(anchor));
   });

@@ -35,7 +35,7 @@ export async function generation(): Promise<Findings> {
     unit: 'tokens/s',
     better: 'more',
     ours,
-    against: `Python worker, \`generate\` per ${against}`,
+    against: `Python worker with eager PyTorch, \`generate\` per ${against}`,
     theirs,
     target,
   });

@@ -1,5 +1,5 @@
 // Twin handlers on the Python worker and on ours, behind one real frontend; and ours behind `dev`.
-// Every difference that is expected here is listed in docs/differences.md.
+// Every difference that is expected here is listed in docs/reference/differences.md.
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';

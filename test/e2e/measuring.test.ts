@@ -46,7 +46,7 @@ beforeAll(async () => {
     join(PYTHON_BIN, '../lib/python3.11/site-packages/ts/configs/metrics.yaml'),
   );
   const [, added] = /```yaml\nmodel_metrics:\n(.*?)```/s.exec(
-    readFileSync(join(ROOT, 'docs/measuring.md'), 'utf8'),
+    readFileSync(join(ROOT, 'docs/reference/energy.md'), 'utf8'),
   );
   const config = folderWith({ 'metrics.yaml': `${stock}\n${added}` });
   frontend = await frontendFolder(

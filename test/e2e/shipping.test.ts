@@ -8,8 +8,8 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { extractModel } from '../../src/tools/models/archive/extract.js';
 import { cli, outputOf, pack, postJson } from '../support/command.js';
 import { fixture, folderWith, ROOT } from '../support/files.js';
-import { shellBlock } from '../support/readme.js';
-import { PYTHON, PYTHON_BIN, startStock } from '../support/torchserve.js';
+import { answerIn, answerUnder, runWithTorchServe, shellBlock } from '../support/readme.js';
+import { frontendFolder, PYTHON, PYTHON_BIN, startStock } from '../support/torchserve.js';
 
 const example = (name) => join(ROOT, 'examples', name);
 
@@ -23,10 +23,7 @@ describe("installed by the README's line", () => {
     // What is committed, so that no file of this checkout can make up for a missing one.
     clone = join(folderWith(), 'clone');
     await outputOf('git', ['clone', '-q', ROOT, clone]);
-    await shell(
-      shellBlock('npm install -g').replace(/<[^>]+>/, `git+file://${clone}`),
-      folderWith(),
-    );
+    await shell(shellBlock('npm install -g'), clone);
   });
 
   test('it ships only what it runs', () => {
@@ -54,14 +51,15 @@ describe("installed by the README's line", () => {
     expect(
       await shell(shellBlock('torchserve-node init').replace(/^.*--watch.*$/m, ''), cwd),
     ).toMatch(/2 passed/);
-    const server = await startStock(join(cwd, 'words'), {
-      models: ['words.mar'],
-      env: { ...env, TORCHSERVE_NODE: '' },
-    });
-    expect(
-      await (await postJson(`${server.inference}/predictions/words`, { text: 'a b' })).json(),
-    ).toEqual({ words: 2 });
-    await server.stop();
+    const output = await runWithTorchServe(
+      shellBlock('--models words.mar'),
+      await frontendFolder(),
+      {
+        cwd: join(cwd, 'words'),
+        env: { PATH: `${env.PATH}:${PYTHON_BIN}`, TORCHSERVE_NODE: '' },
+      },
+    );
+    expect(answerIn(output)).toEqual(answerUnder('--models words.mar'));
   });
 });
 

@@ -1,5 +1,5 @@
 // Triton itself, from the nvidia-pytriton wheel. That has only the Python backend, so a Python
-// model stands in for the ONNX one. docs/triton.md says how to run this.
+// model stands in for the ONNX one. docs/reference/triton.md says how to run this.
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';

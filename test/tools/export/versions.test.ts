@@ -21,7 +21,9 @@ const filesIn = (dir) =>
 const jsonAt = (...path) => JSON.parse(readFileSync(join(...path), 'utf8'));
 
 test("the docs' example works", async () => {
-  const [, script] = /```sh\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/bundles.md'), 'utf8'));
+  const [, script] = /```sh\n(.*?)```/s.exec(
+    readFileSync(join(ROOT, 'docs/reference/bundles.md'), 'utf8'),
+  );
   const cwd = folderWith({ 'examples/digits': { copy: join(ROOT, 'examples/digits') } });
   const command = `tsn() { "${process.execPath}" "${CLI}" "$@"; }`;
   const lines = `${command}\n${script.replaceAll('torchserve-node', 'tsn')}`;

@@ -151,7 +151,7 @@ test.each([
 });
 
 test("the docs' spec makes the docs' ensemble", async () => {
-  const page = textOf(ROOT, 'docs/triton.md');
+  const page = textOf(ROOT, 'docs/reference/triton.md');
   const out = written(/```yaml\n(# spec\.yaml\n.*?)```/s.exec(page)[1]);
   const { stdout } = await ran(
     'ensemble',

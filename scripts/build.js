@@ -1,10 +1,13 @@
-// Bundles the package into dist/.
+// Bundles the package into dist/. With --types it writes the declarations too, which takes longer.
 
-import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
+import { replaceDist } from './replace-dist.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -21,8 +24,11 @@ const common = {
   logLevel: 'warning',
 };
 
-rmSync('dist', { recursive: true, force: true });
-cpSync('deploy/log4j2.xml', 'dist/frontend/log4j2.xml');
+// Workers may be running from dist/, so nothing there changes until the whole build has succeeded.
+mkdirSync('dist', { recursive: true });
+const next = mkdtempSync('dist/.next-');
+process.once('exit', () => rmSync(next, { recursive: true, force: true }));
+cpSync('deploy/log4j2.xml', `${next}/frontend/log4j2.xml`);
 
 // The tools and the exports share their chunks, so that a test and the handler that it loads use
 // the same classes.
@@ -38,14 +44,14 @@ await build({
     testing: 'src/tools/testing/index.ts',
     protocol: 'protocol/index.ts',
   },
-  outdir: 'dist',
+  outdir: next,
   splitting: true,
   format: 'esm',
 });
 
 // The worker is one function, which src/cli/load-worker.ts calls. Its lazy modules still run only
 // when they are imported.
-const WORKER = 'dist/worker.js';
+const WORKER = `${next}/worker.js`;
 await build({
   ...common,
   entryPoints: ['src/worker/main.ts'],
@@ -59,6 +65,16 @@ await build({
 // V8 compiles a function when it is first called, so it has to be told to do all of them now. It
 // refuses a cache that was written under other flags, so the flag is set back before that.
 setFlagsFromString('--no-lazy');
-const script = new Script(readFileSync(WORKER, 'utf8'), { filename: `torchserve-node/${WORKER}` });
+const script = new Script(readFileSync(WORKER, 'utf8'), {
+  filename: 'torchserve-node/dist/worker.js',
+});
 setFlagsFromString('--lazy');
-writeFileSync(`dist/worker-${process.version}-${process.arch}.cache`, script.createCachedData());
+writeFileSync(`${next}/worker-${process.version}-${process.arch}.cache`, script.createCachedData());
+
+if (process.argv.includes('--types')) {
+  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+  execFileSync(process.execPath, [tsc, '-p', 'tsconfig.build.json', '--outDir', `${next}/types`], {
+    stdio: ['ignore', 2, 2],
+  });
+}
+replaceDist(next, 'dist');

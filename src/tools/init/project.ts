@@ -1,7 +1,10 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { readJsonObject } from '../../formats/values/json-file.js';
+import { LENT_LIBRARIES } from '../../worker/handler-code/host.js';
 import { shellQuote } from '../models/curl-line.js';
 import { usableName } from '../models/plan.js';
+import { packOwnPackage } from './own-package.js';
 
 const HANDLER = `import { defineHandler, invalidInput } from 'torchserve-node';
 
@@ -39,6 +42,12 @@ test('a bad request fails alone', async () => {
 });
 `;
 
+// npm 10 knows no allowScripts, and npm 11 warns of ONNX Runtime's own setting at every command.
+const NPMRC = `# No package here needs its install script, and ONNX Runtime's would download CUDA libraries.
+# If you add one that does, run: npm rebuild --ignore-scripts=false <package>
+ignore-scripts=true
+`;
+
 const COMPILER_OPTIONS = {
   target: 'ES2023',
   module: 'NodeNext',
@@ -48,8 +57,10 @@ const COMPILER_OPTIONS = {
   skipLibCheck: true,
 };
 
-/** Writes the project, and returns what to do next. It depends on the copy of this package that wrote it. */
+/** Writes the project, and returns what to do next. It holds a copy of the package that wrote it. */
 export function writeProject(dir: string, packageRoot: string): string {
+  const own = readJsonObject(join(packageRoot, 'package.json'));
+  const tarball = `vendor/torchserve-node-${String(own.version)}.tgz`;
   const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
   const files = {
     'handler.ts': HANDLER,
@@ -58,24 +69,16 @@ export function writeProject(dir: string, packageRoot: string): string {
     'sample.json': json({ text: 'Hello from TypeScript' }),
     'tsconfig.json': json({ compilerOptions: COMPILER_OPTIONS }),
     '.gitignore': 'node_modules/\nlogs/\nkey_file.json\n*.mar\n',
-    'package.json': json({
-      name: usableName(basename(resolve(dir))).toLowerCase(),
-      private: true,
-      type: 'module',
-      scripts: { test: 'tsc && vitest run' },
-      devDependencies: {
-        '@types/node': '^20',
-        'torchserve-node': `file:${resolve(packageRoot)}`,
-        typescript: '~6.0',
-        vitest: '^4',
-      },
-    }),
+    '.npmrc': NPMRC,
+    'package.json': json(packageOf(dir, tarball, own.dependencies as Record<string, string>)),
   };
-  const taken = Object.keys(files).filter((name) => existsSync(join(dir, name)));
+  const taken = [...Object.keys(files), tarball].filter((name) => existsSync(join(dir, name)));
   if (taken.length > 0)
     throw new Error(`${dir} already has ${taken.join(', ')}, so nothing was written`);
 
-  mkdirSync(dir, { recursive: true });
+  const packed = packOwnPackage(packageRoot);
+  mkdirSync(dirname(join(dir, tarball)), { recursive: true });
+  copyFileSync(packed, join(dir, tarball));
   for (const [name, text] of Object.entries(files)) writeFileSync(join(dir, name), text);
   return [
     `Wrote ${resolve(dir)}. Next:`,
@@ -83,4 +86,24 @@ export function writeProject(dir: string, packageRoot: string): string {
     '  npm install && npm test',
     '  torchserve-node dev . --watch',
   ].join('\n');
+}
+
+function packageOf(dir: string, tarball: string, ownVersions: Record<string, string>): object {
+  return {
+    name: usableName(basename(resolve(dir))).toLowerCase(),
+    private: true,
+    type: 'module',
+    scripts: { test: 'tsc && vitest run' },
+    dependencies: { zod: '^4' },
+    devDependencies: {
+      '@types/node': '^20',
+      'torchserve-node': `file:${tarball}`,
+      typescript: '~6.0',
+      vitest: '^4',
+      // The worker lends its own copies. These are for tsc, and for tests that import the handler.
+      ...Object.fromEntries(LENT_LIBRARIES.map((name) => [name, ownVersions[name]])),
+    },
+    // Two versions of ONNX Runtime cannot share a process, whichever packages ask for them.
+    overrides: { 'onnxruntime-node': '$onnxruntime-node' },
+  };
 }

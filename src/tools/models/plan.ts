@@ -2,7 +2,7 @@
 
 import { basename, dirname, join, posix } from 'node:path';
 import { Contents } from './archive/contents.js';
-import { isFile } from '../../formats/model-dir/handler-name.js';
+import { isFile, parseHandlerName } from '../../formats/model-dir/handler-name.js';
 import {
   MODEL_MANIFEST,
   readManifest,
@@ -23,6 +23,7 @@ import { companionFiles } from '../../../handlers/catalogue.js';
 import { CONFIG_FILES } from '../../formats/model-dir/companions.js';
 import { addExtraFiles } from './extra-files.js';
 import type { LocatedModel } from './locate.js';
+import { leaveOutProjectFiles } from './project-files.js';
 import { isZippedVersion } from './versions/versions.js';
 
 /** Paths are relative to the working directory. Each outranks what the MODEL says. */
@@ -39,6 +40,8 @@ export interface ModelPlan {
   manifest: Manifest & { model: { modelName: string; handler: string } };
   /** Without the manifest. */
   contents: Contents;
+  /** The tests, lock files and the like that lie in the model's folder. */
+  leftOut: string[];
 }
 
 export function planModel(source: LocatedModel | undefined, flags: ModelFlags): ModelPlan {
@@ -56,6 +59,10 @@ export function planModel(source: LocatedModel | undefined, flags: ModelFlags): 
   if (model.serializedFile && isPyTorchFile(model.serializedFile))
     throw new Error(notOnnxMessage(model.serializedFile));
   const handler = chooseHandler(source, model, flags.handler, contents);
+  const leftOut = leaveOutProjectFiles(contents, [
+    parseHandlerName(handler).file,
+    ...namedFiles(model),
+  ]);
   if (flags.extraFiles) addExtraFiles(contents, flags.extraFiles);
   addEncoder(model, contents);
   addExternalData(contents);
@@ -71,6 +78,7 @@ export function planModel(source: LocatedModel | undefined, flags: ModelFlags): 
       model: { ...model, modelName, handler, modelVersion },
     },
     contents,
+    leftOut: leftOut.filter((name) => !contents.pathOf(name)),
   };
 }
 
@@ -84,12 +92,16 @@ function addSource(
   if (!onnxFile) {
     contents.addFolder(dir, '', (name) => isForeign(dir, name));
   }
-  const named = [model.serializedFile, model.configFile].flatMap((name) => name ?? []);
+  const named = namedFiles(model);
   for (const name of [...named, ...companionFiles()]) {
     if (isFile(join(dir, name))) contents.add(posix.normalize(name), { path: join(dir, name) });
     else if (named.includes(name))
       throw new Error(`The manifest names ${name}, which is not in ${dir}`);
   }
+}
+
+function namedFiles({ serializedFile, configFile }: ManifestModel): string[] {
+  return [serializedFile, configFile].flatMap((name) => name ?? []);
 }
 
 /** What lies in a model's folder without being part of it: secrets, packages, and what packing and serving leave behind. */

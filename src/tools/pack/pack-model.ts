@@ -11,6 +11,7 @@ import { decodeText } from '../../formats/values/text.js';
 import { locateModel } from '../models/locate.js';
 import { planModel, type ModelFlags, type ModelPlan } from '../models/plan.js';
 import type { PreparedModel } from '../models/prepare.js';
+import { leftOutMessage } from '../models/project-files.js';
 import { addLauncher, bundleInPlace, provenance } from './node-parts.js';
 import { addRuntime, type RuntimeSource } from './runtime.js';
 
@@ -38,6 +39,7 @@ export async function packModel(model: string | undefined, options: PackOptions)
   const { handler } = await complete(plan, options.runtime);
   if (options.standalone) addRuntime(plan.contents, handler, options);
 
+  if (plan.leftOut.length > 0) console.error(leftOutMessage(plan.leftOut));
   console.error(`Packing ${plan.contents.names.length} files, with the handler ${handler}`);
   await writeArchive(plan.contents, target, format);
   return target;

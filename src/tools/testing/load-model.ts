@@ -42,6 +42,8 @@ export interface LoadModelOptions {
 
 /** Loads a MODEL into this process, and calls it through the worker's own service, as REST requests. */
 export async function loadModel(model: string, options: LoadModelOptions = {}): Promise<TestModel> {
+  // As in the worker, for a handler that opens ONNX Runtime itself.
+  process.env.ORT_DISABLE_TELEMETRY = '1';
   const metrics: Metric[] = [];
   let frames: Frame[] = [];
   const output = {

@@ -33,6 +33,9 @@ const GREETING = 'Hello, world.';
 const PIXEL =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==';
 
+const generationInspection = async (kind: 'causal' | 'encoder-decoder'): Promise<Inspection> =>
+  (await import('../src/inference/generation/inspection.js')).generationInspection(kind);
+
 const takesText = (graph: Graph): boolean => graph.takes('input_ids');
 const takesImage = (graph: Graph): boolean =>
   !takesText(graph) && graph.inputRanks.length === 1 && graph.inputRanks[0] === 4;
@@ -61,6 +64,7 @@ export const TASKS: readonly Task[] = [
     },
     reads: TEXT,
     companions: ['generation_config.json'],
+    inspection: () => generationInspection('encoder-decoder'),
     config: { ...BATCHED, continuousBatching: true },
     sample: GREETING,
     comparison: 'numbers',
@@ -78,6 +82,7 @@ export const TASKS: readonly Task[] = [
     },
     reads: TEXT,
     companions: ['generation_config.json'],
+    inspection: () => generationInspection('causal'),
     config: { ...BATCHED, continuousBatching: true },
     sample: GREETING,
     comparison: 'numbers',

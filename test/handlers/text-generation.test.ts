@@ -112,14 +112,14 @@ test('settings come from the request, then the YAML, then generation_config.json
   };
   const configured = await generator({
     files,
-    config: { handler: { max_length: PROMPT.length + 6, return_tensors: true, typical_p: 0.5 } },
+    config: { handler: { max_length: PROMPT.length + 6, return_tensors: true, top_a: 0.5 } },
   });
   const { responses } = await configured.predict(ask({}), ask({ max_new_tokens: 3 }));
   const greedy = tokensOf(await worker.one(ask({ ...GREEDY, return_tensors: true })));
   expect(responses.map(tokensOf)).toEqual([greedy.slice(0, 6), greedy.slice(0, 3)]);
-  expect(configured.log().match(/^.* is not supported/gm)).toEqual([
-    'num_beams: 4 in generation_config.json is not supported',
-    'handler.typical_p is not supported',
+  expect(configured.log().match(/^.*? is not (implemented|supported)/gm)).toEqual([
+    'num_beams in generation_config.json is not implemented',
+    'handler.top_a is not supported',
   ]);
 });
 
@@ -166,7 +166,7 @@ test("without a generation_config.json, config.json's settings count", async () 
   });
   const older = await generator({ files: { 'config.json': config } });
   expect(json(await older.one(ask({})))).toEqual([{ generated_text: TEXT }]);
-  expect(older.log()).toContain('num_beams: 4 in config.json is not supported');
+  expect(older.log()).toContain('num_beams in config.json is not implemented');
 });
 
 test('under continuous batching, a request is not disturbed by one that joins and then loses its client', async () => {

@@ -28,21 +28,26 @@ export interface ModelFiles {
 /** Reads only small files, and loads no native library. */
 export type Inspection = (model: ModelFiles) => Unsupported[];
 
-/** What the inspections find, less what the config accepts. `source` is a folder, or finds a file by its name. */
-export function findUnsupported(
-  inspections: readonly Inspection[],
-  source: string | ModelFiles['pathOf'],
-  config: ModelConfig,
-): Unsupported[] {
+/** `source` is a folder, or finds a file by its name. */
+export function modelFiles(source: string | ModelFiles['pathOf'], config: ModelConfig): ModelFiles {
   const pathOf =
     typeof source === 'string' ? (name: string) => [join(source, name)].find(isFile) : source;
   const json: ModelFiles['json'] = (name) => {
     const path = pathOf(name);
     return path === undefined ? {} : readJsonObject(path);
   };
+  return { pathOf, json, handler: config.handler ?? {} };
+}
+
+/** What the inspections find, less what the config accepts. */
+export function findUnsupported(
+  inspections: readonly Inspection[],
+  source: string | ModelFiles['pathOf'],
+  config: ModelConfig,
+): Unsupported[] {
   const { acceptUnsupported = [] } = readSettings(config);
   return inspections
-    .flatMap((inspect) => inspect({ pathOf, json, handler: config.handler ?? {} }))
+    .flatMap((inspect) => inspect(modelFiles(source, config)))
     .filter(({ name }) => !acceptUnsupported.includes(name));
 }
 

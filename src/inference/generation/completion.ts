@@ -1,6 +1,6 @@
 import { cleanedUp, type Tokenizer } from '../text/tokenizer.js';
 import type { Sequence } from './sequence.js';
-import type { Settings } from './settings.js';
+import type { Settings } from './setting-rules.js';
 
 /** A character whose bytes have not all come decodes as this. */
 const INCOMPLETE = /\ufffd+$/;
@@ -13,12 +13,16 @@ export class Completion {
   ended = false;
   private count = 0;
   private sentLength = 0;
+  /** How much of the spelled text has been searched for stop strings. */
+  private searched: number | undefined;
   private startText: Promise<string> | undefined;
 
+  /** @param lead The first of the sequence's tokens, whose text is no part of the completion. */
   constructor(
     readonly sequence: Sequence,
     private readonly tokenizer: Tokenizer,
     private readonly settings: Settings,
+    private readonly lead: readonly number[],
   ) {}
 
   get needsStep(): boolean {
@@ -37,15 +41,14 @@ export class Completion {
     while (!this.ended && this.count < sequence.generated.length) {
       this.count++;
       this.ended = sequence.done && this.count === sequence.generated.length;
-      if (stops.length === 0) continue;
-      const text = await this.newText((raw) => raw);
-      if (stops.some((stop) => text.includes(stop))) this.ended = sequence.done = true;
+      if (stops.length > 0 && (await this.completesAny(stops))) this.ended = sequence.done = true;
     }
   }
 
   /** All that was generated. */
-  text(): Promise<string> {
-    return this.newText((raw) => this.clean(raw));
+  async text(): Promise<string> {
+    // Tokens are decoded after their prompt, because a token's text can depend on what is before it.
+    return this.clean(await this.decode(this.ids)).slice(this.clean(await this.start()).length);
   }
 
   /** What has not been taken yet, as far as no later token can change it. */
@@ -59,13 +62,18 @@ export class Completion {
     return fresh;
   }
 
-  /** Tokens are decoded after their prompt, because a token's text can depend on what is before it. */
-  private async newText(shape: (raw: string) => string): Promise<string> {
-    return shape(await this.decode(this.ids)).slice(shape(await this.start()).length);
+  /** A stop string must end in the newest token. It may begin in the prompt, and span special tokens. */
+  private async completesAny(stops: string[]): Promise<boolean> {
+    const spell = (ids: readonly number[]): Promise<string> =>
+      this.tokenizer.decode(ids, { cleanUp: false, skipSpecial: false });
+    const searched = this.searched ?? (await spell(this.sequence.start)).length;
+    const text = await spell(this.ids);
+    this.searched = Math.max(searched, text.replace(INCOMPLETE, '').length);
+    return stops.some((stop) => text.includes(stop, searched - stop.length + 1));
   }
 
   private start(): Promise<string> {
-    return (this.startText ??= this.decode(this.sequence.start));
+    return (this.startText ??= this.decode(this.lead));
   }
 
   private decode(ids: readonly number[]): Promise<string> {

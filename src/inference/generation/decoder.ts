@@ -21,6 +21,10 @@ export interface Cohort {
 export class Decoder {
   /** Whether it can be told where each row's padding ends, so that rows of any lengths can share a run. */
   readonly canPad: boolean;
+  /** Whether it can be told which of the encoder's outputs are padding. */
+  readonly masksEncoder: boolean;
+  /** How many tokens it scores, if its graph says. */
+  readonly vocabulary: number | undefined;
   private readonly cacheInputs: TensorSpec[];
 
   constructor(
@@ -28,9 +32,11 @@ export class Decoder {
     hasEncoder: boolean,
   ) {
     this.cacheInputs = model.inputs.filter(({ name }) => name.startsWith(CACHE_PREFIX));
-    this.canPad = ['attention_mask', 'position_ids'].every((needed) =>
-      model.inputs.some(({ name }) => name === needed),
-    );
+    const takes = (input: string): boolean => model.inputs.some(({ name }) => name === input);
+    this.canPad = takes('attention_mask') && takes('position_ids');
+    this.masksEncoder = takes('encoder_attention_mask');
+    const scored = model.outputs.find(({ name }) => name === 'logits')?.dims.at(-1);
+    this.vocabulary = typeof scored === 'number' ? scored : undefined;
     const isUsual = ({ dims }: TensorSpec): boolean =>
       dims.length === 4 && typeof dims[1] === 'number' && typeof dims[3] === 'number';
     if (this.cacheInputs.length === 0 || !this.cacheInputs.every(isUsual)) {

@@ -3,35 +3,20 @@ import { ENCODER_FILE } from '../../formats/model-dir/model-file.js';
 import type { Context } from '../../sdk/handler/context.js';
 import type { Handle } from '../../sdk/handler/define.js';
 import { defineHandler } from '../../sdk/handler/define-handler.js';
-import { invalidInput } from '../../sdk/handler/errors.js';
-import { readModelJson } from '../onnx/model-json.js';
 import { modelPath, openDecoder, openModel } from '../onnx/open-model.js';
 import { warmUp } from '../onnx/warm-up.js';
 import { loadTokenizer } from '../text/load-tokenizer.js';
-import { readTextRequest, textOf } from '../text/read-text.js';
 import { checkEncoderInputs } from '../text/run-encoder.js';
-import type { Tokenizer } from '../text/tokenizer.js';
-import { Completion } from './completion.js';
 import { Decoder } from './decoder.js';
 import { Engine } from './engine.js';
-import { Sequence } from './sequence.js';
-import { modelSettings, requestSettings, type Settings } from './settings.js';
+import { readRequest, type Reader, type Request } from './read-request.js';
+import type { GeneratorKind } from './setting-rules.js';
+import { modelSettings } from './settings.js';
 
 const SEQUENCES_PER_REQUEST = 8;
 
-interface Generator {
+interface Generator extends Reader {
   engine: Engine;
-  tokenizer: Tokenizer;
-  settings: Settings;
-  /** What an encoder-decoder's output begins with. */
-  startId: number | undefined;
-}
-
-interface Request {
-  prompts: string[];
-  completions: Completion[];
-  settings: Settings;
-  isList: boolean;
 }
 
 /**
@@ -40,7 +25,7 @@ interface Request {
  */
 export function defineGenerator(kind: 'causal' | 'encoder-decoder'): Handle {
   return defineHandler({
-    initialize: (context) => loadGenerator(context, kind === 'causal'),
+    initialize: (context) => loadGenerator(context, kind),
 
     async prepare(input, generator, context, idx) {
       const request = await readRequest(input, generator);
@@ -52,9 +37,10 @@ export function defineGenerator(kind: 'causal' | 'encoder-decoder'): Handle {
   });
 }
 
-async function loadGenerator(context: Context, isCausal: boolean): Promise<Generator> {
+async function loadGenerator(context: Context, kind: GeneratorKind): Promise<Generator> {
+  const isCausal = kind === 'causal';
   const tokenizer = await loadTokenizer(context);
-  const settings = modelSettings(context, isCausal);
+  const settings = modelSettings(context, kind);
   const path = modelPath(context);
   // A made-up cache would not fit a made-up mask, so the decoder is warmed up by generating.
   const decoder = new Decoder(await openDecoder(context, path), !isCausal);
@@ -62,20 +48,9 @@ async function loadGenerator(context: Context, isCausal: boolean): Promise<Gener
     ? undefined
     : await openModel(context, join(dirname(path), ENCODER_FILE), { warmup: false });
   if (encoder) checkEncoderInputs(encoder);
-  const { decoder_start_token_id: startId } = {
-    ...readModelJson(context, 'config.json'),
-    ...readModelJson(context, 'generation_config.json'),
-  };
-  if (!isCausal && typeof startId !== 'number')
-    throw new Error('An encoder-decoder needs the decoder_start_token_id of its config.json');
 
   const engine = new Engine(decoder, encoder, tokenizer.facts.padId);
-  const generator = {
-    engine,
-    tokenizer,
-    settings,
-    startId: isCausal ? undefined : Number(startId),
-  };
+  const generator = { engine, isCausal, tokenizer, settings, vocabulary: decoder.vocabulary };
   await warmUp(context, async () => {
     const sample = await readRequest(
       { inputs: 'Hi', parameters: { max_new_tokens: 2 } },
@@ -86,47 +61,11 @@ async function loadGenerator(context: Context, isCausal: boolean): Promise<Gener
   return generator;
 }
 
-async function readRequest(
-  input: unknown,
-  { tokenizer, settings: usual, startId }: Generator,
-): Promise<Request> {
-  const { inputs, isList, parameters } = readTextRequest(input);
-  const { settings, given } = requestSettings(usual, parameters);
-  if (settings.stream && (isList || settings.return_tensors))
-    invalidInput('a stream is the text for one input');
-  const { maxLength } = tokenizer.facts;
-
-  const prompts = inputs.map((item) => textOf(item));
-  const completions = prompts.map(async (text) => {
-    const prompt = await tokenizer.encode(text);
-    const start = startId === undefined ? prompt.ids : [startId];
-    const room = maxLength - start.length;
-    if (prompt.truncated || room < 1)
-      invalidInput(`the text is too long for the model, which takes ${maxLength} tokens`);
-    if (prompt.ids.length === 0) invalidInput('the text is empty');
-
-    const wanted = settings.max_new_tokens ?? (settings.max_length ?? maxLength) - start.length;
-    if (wanted < 1)
-      invalidInput(`the text has ${start.length} tokens, and max_length is ${settings.max_length}`);
-    // A default limit gives way to the model's; one that the client asked for cannot.
-    if (wanted > room && (given.max_new_tokens ?? given.max_length) !== undefined) {
-      invalidInput(`${wanted} new tokens were asked for, and the model has room for ${room}`);
-    }
-    return new Completion(
-      new Sequence(prompt, start, Math.min(wanted, room), settings),
-      tokenizer,
-      settings,
-    );
-  });
-  return { prompts, completions: await Promise.all(completions), settings, isList };
-}
-
 async function* generate(
   request: Request,
-  { engine, startId }: Generator,
+  { engine, isCausal }: Generator,
 ): AsyncGenerator<string | undefined, unknown> {
   const { prompts, completions, settings, isList } = request;
-  const isCausal = startId === undefined;
   const echoes = isCausal && (settings.return_full_text ?? !settings.stream);
   let lead = echoes ? prompts[0] : '';
   let added = 0;

@@ -49,10 +49,11 @@ export class Engine {
       MAX_SEQUENCES - running.flatMap(({ members }) => members).length,
     );
 
-    // A prompt is read by itself: padding it would multiply its logits, which are as wide as the vocabulary.
-    const fresh = (this.encoder ? [joining] : joining.map((sequence) => [sequence]))
-      .filter((members) => members.length > 0)
-      .map((members): Cohort => ({ members, cache: {}, fixed: {} }));
+    const fresh = this.startingTogether(joining).map((members): Cohort => ({
+      members,
+      cache: {},
+      fixed: {},
+    }));
     const all = [...running, ...fresh];
     for (const cohort of all) {
       try {
@@ -67,6 +68,19 @@ export class Engine {
     this.release();
   }
 
+  private startingTogether(joining: Sequence[]): Sequence[][] {
+    // A prompt is read by itself: padding it would multiply its logits, which are as wide as the vocabulary.
+    if (!this.encoder) return joining.map((sequence) => [sequence]);
+    // Padding that either half cannot be told of would be read as text.
+    const canPad =
+      this.decoder.masksEncoder &&
+      this.encoder.inputs.some(({ name }) => name === 'attention_mask');
+    const keyOf = ({ prompt }: Sequence): number => (canPad ? 0 : prompt.ids.length);
+    return [...new Set(joining.map(keyOf))].map((key) =>
+      joining.filter((sequence) => keyOf(sequence) === key),
+    );
+  }
+
   private async encode(encoder: OnnxModel, { members, fixed }: Cohort): Promise<void> {
     const length = Math.max(...members.map(({ prompt }) => prompt.ids.length));
     const rows = members.map(({ prompt }) => feedsFor(encoder, prompt, length, this.padId));
@@ -74,6 +88,6 @@ export class Engine {
       encoder.inputs.map(({ name }) => [name, stack(rows.map((row) => row[name] as Tensor))]),
     );
     fixed.encoder_hidden_states = Object.values(await encoder.run(feeds))[0] as Tensor;
-    fixed.encoder_attention_mask = feeds.attention_mask as Tensor;
+    if (feeds.attention_mask) fixed.encoder_attention_mask = feeds.attention_mask;
   }
 }

@@ -1,76 +1,32 @@
-// A generation's settings: the request's, then the model's YAML, then generation_config.json, and
-// then the defaults of the Transformers pipeline.
+// A generation's settings: the request's, then the model's YAML, then its JSON files, and then the
+// defaults of the Transformers pipeline.
 
+import { CHECKPOINT_CONFIG } from '../../formats/model-dir/companions.js';
+import { modelFiles } from '../../formats/model-dir/unsupported.js';
 import type { Context } from '../../sdk/handler/context.js';
-import { expects, type Rule, type Rules } from '../../formats/values/expects.js';
+import { PredictionException } from '../../sdk/handler/errors.js';
 import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
-import { readModelJson } from '../onnx/model-json.js';
+import { warnOfUnsupported } from '../onnx/warn-unsupported.js';
+import { generationInspection } from './inspection.js';
+import {
+  BASIC_RULES,
+  BEAM_SETTINGS,
+  changesNothing,
+  RULES,
+  UNIMPLEMENTED,
+  type GeneratorKind,
+  type Settings,
+} from './setting-rules.js';
+import { GENERATION_CONFIG, statedSettings } from './stated-settings.js';
 
-export interface Settings {
-  do_sample: boolean;
-  temperature: number;
-  /** 0 keeps every token. */
-  top_k: number;
-  top_p: number;
-  seed?: number;
-  repetition_penalty: number;
-  min_new_tokens: number;
-  max_new_tokens?: number;
-  /** The prompt included. */
-  max_length?: number;
-  eos_token_id: number | number[];
-  stop_strings: string | string[];
-  clean_up_tokenization_spaces: boolean;
-  return_full_text?: boolean;
-  return_tensors: boolean;
-  stream: boolean;
+export interface ModelSettings {
+  /** Those of a request that gives none. */
+  usual: Settings;
+  /** The part of them that `handler:` gives, which counts as if each request gave it. */
+  configured: Partial<Settings>;
+  /** Whether Python would search with beams, unless a request told it not to. */
+  wantsBeams: boolean;
 }
-
-const MAX_STOP_STRINGS = 64;
-const isId = expects.whole(0).accepts;
-
-const RULES: Rules<Required<Settings>> = {
-  do_sample: expects.boolean,
-  temperature: expects.number(0, 100),
-  top_k: expects.whole(0),
-  top_p: expects.number(0, 1),
-  seed: expects.whole(0, Number.MAX_SAFE_INTEGER),
-  repetition_penalty: expects.number(0.01, 100),
-  min_new_tokens: expects.whole(0),
-  max_new_tokens: expects.whole(1),
-  max_length: expects.whole(2),
-  eos_token_id: expects.rule(
-    'a token id, or a list of up to 64',
-    (value) => [value].flat().length <= 64 && [value].flat().every(isId),
-  ),
-  stop_strings: expects.rule(
-    `a text, or a list of up to ${MAX_STOP_STRINGS}`,
-    (value) => expects.texts.accepts(value) && [value].flat().length <= MAX_STOP_STRINGS,
-  ),
-  clean_up_tokenization_spaces: expects.boolean,
-  return_full_text: expects.boolean,
-  return_tensors: expects.boolean,
-  stream: expects.boolean,
-};
-
-/** Not supported, except at the value that turns each off. */
-const NEUTRAL: Record<string, unknown> = {
-  num_beams: 1,
-  num_beam_groups: 1,
-  num_return_sequences: 1,
-  length_penalty: 1,
-  early_stopping: false,
-  no_repeat_ngram_size: 0,
-  typical_p: 1,
-  min_length: 0,
-  use_cache: true,
-  output_scores: false,
-  output_attentions: false,
-  output_hidden_states: false,
-};
-
-/** In `generation_config.json`, these are not settings of a generation. */
-const OTHER_KEYS = /^(_.*|transformers_version|(bos|pad|decoder_start)_token_id)$/;
 
 const DEFAULTS: Settings = {
   do_sample: false,
@@ -78,7 +34,6 @@ const DEFAULTS: Settings = {
   top_k: 50,
   top_p: 1,
   repetition_penalty: 1,
-  min_new_tokens: 0,
   max_new_tokens: 256,
   eos_token_id: [],
   stop_strings: [],
@@ -87,43 +42,80 @@ const DEFAULTS: Settings = {
   stream: false,
 };
 const CAUSAL_DEFAULTS = { do_sample: true, temperature: 0.7, clean_up_tokenization_spaces: true };
+const TEXT2TEXT_BEAMS = 4;
 
-/** The settings of a request that gives none. Warns of each in the model's JSON files that is not supported. */
-export function modelSettings(context: Context, isCausal: boolean): Settings {
-  const [config, own] = [
-    readModelJson(context, 'config.json'),
-    readModelJson(context, 'generation_config.json'),
-  ];
-  // Older checkpoints keep these settings in config.json, where a max_length of 20 only means "unset".
-  const hasOwn = Object.keys(own).length > 0;
-  const older = Object.entries(config).filter(
-    ([name, value]) =>
-      (Object.hasOwn(RULES, name) || Object.hasOwn(NEUTRAL, name)) &&
-      !(name === 'max_length' && value === 20),
-  );
-  const file = { eos_token_id: config.eos_token_id, ...(hasOwn ? own : Object.fromEntries(older)) };
-  const fromFile = Object.entries(file).filter(([name, value]) =>
-    isUsable(hasOwn ? 'generation_config.json' : 'config.json', name, value),
-  );
+/** Python fails on an id beyond the vocabulary in these, and passes over it in the others. */
+const ID_SETTINGS = [
+  'decoder_start_token_id',
+  'forced_bos_token_id',
+  'forced_eos_token_id',
+  'bad_words_ids',
+] as const;
 
-  const defaults = { ...DEFAULTS, ...(isCausal && CAUSAL_DEFAULTS) };
-  return [Object.fromEntries(fromFile), handlerSettings(context, RULES)].reduce<Settings>(
-    overridden,
-    defaults,
-  );
+/** Warns of each setting that is not honoured. */
+export function modelSettings(context: Context, kind: GeneratorKind): ModelSettings {
+  const model = modelFiles(context.modelDir, context.modelYamlConfig);
+  const stated = statedSettings(model, kind);
+  const config = model.json(CHECKPOINT_CONFIG);
+
+  // A bad basic setting fails the load. Archives with a bad one of the others have always opened.
+  handlerSettings(context, BASIC_RULES);
+  for (const name of Object.keys({ ...RULES, ...UNIMPLEMENTED, ...BEAM_SETTINGS }))
+    context.settingsRead.add(name);
+  warnOfUnsupported(context, generationInspection(kind));
+
+  const configured = usable(Object.entries(model.handler));
+  const fromFiles = usable([...stated].map(([name, { value }]) => [name, value]));
+  const defaults = { ...DEFAULTS, ...(kind === 'causal' && CAUSAL_DEFAULTS) };
+  const usual = [fromFiles, configured].reduce<Settings>(overridden, defaults);
+  if ({ ...fromFiles, ...configured }.eos_token_id === undefined && isId(config.eos_token_id)) {
+    console.warn(
+      `${GENERATION_CONFIG} has no eos_token_id, so as in Python no token ends a text, although ${CHECKPOINT_CONFIG} names ${config.eos_token_id}`,
+    );
+  }
+
+  if (kind === 'encoder-decoder') {
+    // Python falls back on the first, and would fail where only the second is left.
+    const starts = [stated.get('bos_token_id')?.value, config.decoder_start_token_id];
+    usual.decoder_start_token_id ??= starts.find(isId);
+    if (usual.decoder_start_token_id === undefined) {
+      throw new Error(
+        `An encoder-decoder needs a decoder_start_token_id, in ${GENERATION_CONFIG} or ${CHECKPOINT_CONFIG}`,
+      );
+    }
+  }
+  const beams = kind === 'causal' ? stated.get('num_beams')?.value : TEXT2TEXT_BEAMS;
+  return { usual, configured, wantsBeams: (model.handler.num_beams ?? beams ?? 1) !== 1 };
 }
 
 /** @throws PredictionException with 400 */
 export function requestSettings(
-  model: Settings,
+  { usual, wantsBeams }: ModelSettings,
   parameters: Record<string, unknown>,
 ): { settings: Settings; given: Partial<Settings> } {
-  // Padding never shows in an answer, whichever token it is.
+  const hasOneBeam = !wantsBeams || parameters.num_beams === 1;
   const active = Object.entries(parameters).filter(
-    ([name, value]) => !isNeutral(name, value) && name !== 'pad_token_id',
+    ([name, value]) =>
+      !changesNothing(name, value) && !(hasOneBeam && Object.hasOwn(BEAM_SETTINGS, name)),
   );
   const given = readParameters(Object.fromEntries(active), RULES);
-  return { settings: overridden(model, given), given };
+  return { settings: overridden(usual, given), given };
+}
+
+/** @throws PredictionException with 400 for an id that the model has no score for */
+export function checkTokenIds(settings: Settings, isKnown: (id: number) => boolean): void {
+  const lists = [
+    ...ID_SETTINGS.map((name) => ({ name, ids: [settings[name] ?? []].flat(2) })),
+    { name: 'sequence_bias', ids: settings.sequence_bias?.flatMap(([ids]) => ids) ?? [] },
+  ];
+  for (const { name, ids } of lists) {
+    const id = ids.find((one) => !isKnown(one));
+    if (id === undefined) continue;
+    throw new PredictionException(
+      `Invalid parameter: ${name} has the token id ${id}, which is not in the model's vocabulary`,
+      400,
+    );
+  }
 }
 
 function overridden(base: Settings, level: Partial<Settings>): Settings {
@@ -136,17 +128,14 @@ function overridden(base: Settings, level: Partial<Settings>): Settings {
   };
 }
 
-function isNeutral(name: string, value: unknown): boolean {
-  return Object.hasOwn(NEUTRAL, name) && NEUTRAL[name] === value;
+function usable(entries: [string, unknown][]): Partial<Settings> {
+  return Object.fromEntries(
+    entries.filter(
+      ([name, value]) => Object.hasOwn(RULES, name) && RULES[name as keyof Settings].accepts(value),
+    ),
+  );
 }
 
-function isUsable(place: string, name: string, value: unknown): boolean {
-  if (value === null || value === undefined || isNeutral(name, value) || OTHER_KEYS.test(name))
-    return false;
-  const rule = Object.hasOwn(RULES, name)
-    ? (RULES as Record<string, Rule<unknown>>)[name]
-    : undefined;
-  if (rule?.accepts(value)) return true;
-  console.warn(`${name}: ${JSON.stringify(value)} in ${place} is not supported, and has no effect`);
-  return false;
+function isId(value: unknown): value is number {
+  return RULES.decoder_start_token_id.accepts(value);
 }

@@ -1,0 +1,76 @@
+// From a request's body to the sequences that answer it.
+
+import { invalidInput } from '../../sdk/handler/errors.js';
+import { readTextRequest, textOf } from '../text/read-text.js';
+import type { Tokenizer } from '../text/tokenizer.js';
+import { Completion } from './completion.js';
+import { processorsFor } from './logits-processors.js';
+import { Sequence } from './sequence.js';
+import type { Settings } from './setting-rules.js';
+import { checkTokenIds, requestSettings, type ModelSettings } from './settings.js';
+
+/** What reading a request takes of a model. */
+export interface Reader {
+  isCausal: boolean;
+  tokenizer: Tokenizer;
+  settings: ModelSettings;
+  /** How many tokens the model scores, if its graph says. */
+  vocabulary: number | undefined;
+}
+
+export interface Request {
+  prompts: string[];
+  completions: Completion[];
+  settings: Settings;
+  isList: boolean;
+}
+
+/** @throws PredictionException with 400 */
+export async function readRequest(input: unknown, reader: Reader): Promise<Request> {
+  const { isCausal, tokenizer, vocabulary } = reader;
+  const { inputs, isList, parameters } = readTextRequest(input);
+  const { settings: asked, given } = requestSettings(reader.settings, parameters);
+  if (asked.stream && (isList || asked.return_tensors))
+    invalidInput('a stream is the text for one input');
+  checkTokenIds(asked, (id) => (vocabulary ? id < vocabulary : tokenizer.tokenOf(id) !== ''));
+  const settings = isCausal ? await withRoomForPrefix(asked, given, reader) : asked;
+  const processors = processorsFor(settings);
+  const { maxLength } = tokenizer.facts;
+
+  const prompts = inputs.map((item) => textOf(item));
+  const completions = prompts.map(async (text) => {
+    const prompt = await tokenizer.encode((settings.prefix ?? '') + text);
+    const start = isCausal ? prompt.ids : [settings.decoder_start_token_id as number];
+    const room = maxLength - start.length;
+    if (prompt.truncated || room < 1)
+      invalidInput(`the text is too long for the model, which takes ${maxLength} tokens`);
+    if (prompt.ids.length === 0) invalidInput('the text is empty');
+
+    const wanted = settings.max_new_tokens ?? (settings.max_length ?? maxLength) - start.length;
+    if (wanted < 1)
+      invalidInput(`the text has ${start.length} tokens, and max_length is ${settings.max_length}`);
+    // A default limit gives way to the model's; one that the client asked for cannot.
+    if (wanted > room && (given.max_new_tokens ?? given.max_length) !== undefined) {
+      invalidInput(`${wanted} new tokens were asked for, and the model has room for ${room}`);
+    }
+    const sequence = new Sequence(prompt, start, Math.min(wanted, room), settings, processors);
+    return new Completion(sequence, tokenizer, settings, isCausal ? start : []);
+  });
+  return { prompts, completions: await Promise.all(completions), settings, isList };
+}
+
+/** The pipeline does not count a prefix towards `max_length`, nor towards a caller's `min_length`. */
+async function withRoomForPrefix(
+  settings: Settings,
+  given: Partial<Settings>,
+  { tokenizer, settings: { configured } }: Reader,
+): Promise<Settings> {
+  if (!settings.prefix) return settings;
+  const { length } = (await tokenizer.tokenize(settings.prefix)).ids;
+  const least = given.min_length ?? configured.min_length;
+  return {
+    ...settings,
+    ...(settings.max_length !== undefined && { max_length: settings.max_length + length }),
+    ...(least !== undefined && { min_length: least + length }),
+  };
+}

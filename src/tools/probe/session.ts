@@ -3,7 +3,7 @@
 import { inspect } from 'node:util';
 import type { InferenceRequest, Message, Reply } from '../../../protocol/messages.js';
 import { readModelConfig, type ModelConfig } from '../../formats/model-dir/model-config.js';
-import { ERROR_DETAIL_VARIABLE } from '../../formats/model-dir/settings.js';
+import { ERROR_DETAIL_VARIABLE, LOG_LEVEL_VARIABLE } from '../../formats/model-dir/settings.js';
 import {
   framesOf,
   load,
@@ -84,7 +84,7 @@ export async function openSession(
     : await WorkerProcess.start({
         command: options.command,
         cwd: model.dir,
-        env: { [ERROR_DETAIL_VARIABLE]: 'stack', ...options.env },
+        env: { [ERROR_DETAIL_VARIABLE]: 'stack', [LOG_LEVEL_VARIABLE]: 'debug', ...options.env },
         onLine,
       });
   const socket = worker?.socket ?? (await connectTo(options.connect ?? ''));

@@ -74,4 +74,5 @@ export interface Graph {
  * - `boxes`: each detection has a match, in any order.
  * - `pixels`: each pixel has the same class, but for near ties.
  */
-export type Comparison = 'numbers' | 'ranking' | 'cosine' | 'boxes' | 'pixels';
+export type Comparison = (typeof COMPARISONS)[number];
+export const COMPARISONS = ['numbers', 'ranking', 'cosine', 'boxes', 'pixels'] as const;

@@ -1,4 +1,4 @@
-// What `bench` and `squad` both take.
+// What the commands that call a URL take.
 
 import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { InvalidArgumentError, Option, type Command } from 'commander';
@@ -15,12 +15,12 @@ export const countFrom =
     throw new InvalidArgumentError(`Expected a whole number from ${least} to ${most}.`);
   };
 
-function seconds(text: string): number {
+export function seconds(text: string): number {
   if (Number(text) > 0 && Number(text) <= MAX_SECONDS) return Number(text);
   throw new InvalidArgumentError(`Expected seconds, above 0 and up to ${MAX_SECONDS}.`);
 }
 
-function predictionUrl(text: string): URL {
+export function predictionUrl(text: string): URL {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
   throw new InvalidArgumentError('Expected a URL, as in http://127.0.0.1:8080/predictions/model.');
 }
@@ -34,7 +34,7 @@ export function headerValue(text: string): string {
   }
 }
 
-function headers(text: string, earlier: Header[] = []): Header[] {
+export function headers(text: string, earlier: Header[] = []): Header[] {
   const [, name = '', value = ''] = /^([^:]*):(.*)$/s.exec(text) ?? [];
   try {
     validateHeaderName(name);

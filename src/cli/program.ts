@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
 import { addBench } from './bench.js';
 import { addCheck } from './check.js';
+import { addCompare } from './compare.js';
 import { addDev } from './dev.js';
 import { addExport } from './export.js';
 import { addInit } from './init.js';
@@ -27,6 +28,7 @@ export async function runProgram(): Promise<void> {
     addPredict,
     addCheck,
     addExport,
+    addCompare,
     addPack,
     addStart,
     addTriton,

@@ -3,7 +3,6 @@
 // Only one side works at a time, so neither disturbs the other's timing.
 
 import { BASE_TASK } from '../../../handlers/catalogue.js';
-import { Progress } from '../measure/progress.js';
 import { compareAnswers, criteriaOf } from './answers/compare-answers.js';
 import type { Criteria } from './answers/walk.js';
 import { reportOf, type Basis, type Check, type Report } from './report.js';
@@ -17,88 +16,132 @@ export interface CompareOptions extends Partial<Criteria> {
   progress?: boolean;
 }
 
+/** A sample, and each side's answer to it alone. */
+interface Pair {
+  sample: Sample;
+  old: Answer;
+  new: Answer;
+}
+
+type Runs = Record<'old' | 'new', Run>;
+
+const SIDES = ['old', 'new'] as const;
+
 /** Closing the sides is left to the caller, who may have more to ask of them. */
 export async function compareSides(
   old: Side,
   next: Side,
-  given: readonly Sample[],
+  samples: readonly Sample[],
   options: CompareOptions = {},
 ): Promise<Report> {
-  // Samples are told apart by identity, and one may be given twice.
-  const samples = given.map((sample, at) => (given.indexOf(sample) < at ? { ...sample } : sample));
   const basis = basisOf(old, next, options);
   const criteria = criteriaOf({
     ...options,
     comparison: basis.comparison,
     threshold: options.threshold ?? old.threshold ?? next.threshold,
   });
-  const runs = [new Run(old), new Run(next)] as const;
+  const runs = { old: new Run(old, options.progress), new: new Run(next, options.progress) };
 
-  const send = async (run: Run, order: readonly Sample[], size: number): Promise<Answer[]> => {
-    const label = `${run.side.name}, ${size > 1 ? 'in batches' : 'singly'}`;
-    const isShown = options.progress && !run.side.isRecorded && order.length > 0;
-    const progress = isShown ? new Progress(label, order.length) : undefined;
-    const answers = await run.send(order, size, (count) => {
-      for (let done = 0; done < count; done++) progress?.count(undefined);
-    });
-    progress?.finish();
-    return answers;
-  };
-
-  const oldAlone = await send(runs[0], samples, 1);
-  const nextAlone = await send(runs[1], samples.slice(0, oldAlone.length), 1);
-  const alone = new Map(
-    nextAlone.map((answer, at) => [
-      samples[at] as Sample,
-      [oldAlone[at] as Answer, answer] as const,
-    ]),
-  );
-  const checks = Array.from(alone, ([sample, answers]): Check => {
-    return { sample, inBatch: false, ...compareAnswers(...answers, criteria) };
-  });
-
+  // Samples are told apart by identity, and one may be given twice.
+  const isRepeated = new Set(samples).size < samples.length;
+  const distinct = isRepeated ? samples.map((sample) => ({ ...sample })) : samples;
+  const pairs = await askAlone(runs, distinct);
+  const alone = pairs.map((pair): Check => ({
+    sample: pair.sample,
+    inBatch: false,
+    ...compareAnswers(pair.old, pair.new, criteria),
+  }));
   // One bad request fails its whole batch on the Python worker, which would hide its batch-mates.
-  const sound = [...alone].flatMap(([sample, answers]) =>
-    answers.some(hasFailed) ? [] : [sample],
-  );
-  const order = runs.some(({ loss }) => loss)
-    ? []
-    : batchOrder(sound, [old.batchSize, next.batchSize]);
-  const ownAlone = (sample: Sample, which: 0 | 1): Answer => alone.get(sample)?.[which] as Answer;
-  const inBatches = async (which: 0 | 1): Promise<Answer[]> => {
-    const { batchSize } = runs[which].side;
-    return batchSize > 1
-      ? send(runs[which], order, batchSize)
-      : order.map((sample) => ownAlone(sample, which));
-  };
-  const batched = [await inBatches(0), await inBatches(1)] as const;
-  order.forEach((sample, at) => {
-    const [a, b] = [batched[0][at], batched[1][at]];
-    if (!a || !b) return;
-    const changed = (['old', 'new'] as const).filter((_, which) => {
-      const [before, after] = [ownAlone(sample, which as 0 | 1), which ? b : a];
-      const isSame = before.status === after.status && before.body.equals(after.body);
-      return !isSame && compareAnswers(before, after, criteria).outcome !== 'agree';
-    });
-    checks.push({ sample, inBatch: true, changed, ...compareAnswers(a, b, criteria) });
-  });
+  const sound = pairs.filter((pair) => !hasFailed(pair.old) && !hasFailed(pair.new));
+  const batched = runs.old.loss || runs.new.loss ? [] : await checkBatches(runs, sound, criteria);
 
-  const answers = sound.map((sample) => ownAlone(sample, 0).body);
-  const isConstant =
-    answers.length > 1 && answers.every((body) => body.equals(answers[0] as Buffer));
-  return reportOf({ samples, checks, runs, criteria, basis, isConstant });
+  const differing = pairs.find((_, at) => alone[at]?.outcome === 'differ');
+  const shifted = batched.find(
+    ({ outcome, changed }) => outcome === 'agree' && changed?.length === 2,
+  );
+  const notes = [
+    ...(differing ? await notesOnChance(runs, differing, criteria) : []),
+    shifted &&
+      `Both sides answer ${shifted.sample.name} otherwise in a batch than alone, though alike.`,
+    old.batchSize === 1 &&
+      next.batchSize === 1 &&
+      'Neither side takes batches, so each request was sent only alone.',
+    sound.length > 1 &&
+      sound.every((pair) => pair.old.body.equals((sound[0] as Pair).old.body)) &&
+      'The old side gave every sample the same answer, so the samples show little.',
+  ].filter((note) => typeof note === 'string');
+  return reportOf({
+    requests: samples.length,
+    checks: [...alone, ...batched],
+    runs,
+    criteria,
+    basis,
+    notes,
+  });
 }
 
 /** `base_handler` says nothing of what its model does, so any other task outranks it. */
 function basisOf(old: Side, next: Side, { comparison }: CompareOptions): Basis {
   if (comparison) return { comparison, from: 'option' };
   const known = [old.task, next.task].filter((task) => task !== undefined);
-  const tasks = known.some((task) => task !== BASE_TASK)
-    ? known.filter((task) => task !== BASE_TASK)
-    : known;
-  const [task] = tasks;
+  const task = known.find((each) => each !== BASE_TASK) ?? known[0];
   if (!task) return { from: 'shape' };
-  return tasks.every((other) => other.comparison === task.comparison)
+  return known.every((other) => other === BASE_TASK || other.comparison === task.comparison)
     ? { comparison: task.comparison, from: 'task', task: task.handler }
     : { comparison: 'numbers', from: 'unlike tasks' };
+}
+
+async function askAlone(runs: Runs, samples: readonly Sample[]): Promise<Pair[]> {
+  const old = await runs.old.send(samples, 1);
+  const next = await runs.new.send(samples.slice(0, old.length), 1);
+  return next.map((answer, at) => ({
+    sample: samples[at] as Sample,
+    old: old[at] as Answer,
+    new: answer,
+  }));
+}
+
+/** A side that takes no batches stands by its answers alone. */
+async function checkBatches(runs: Runs, pairs: Pair[], criteria: Criteria): Promise<Check[]> {
+  const order = batchOrder(
+    pairs,
+    SIDES.map((which) => runs[which].side.batchSize),
+  );
+  const samples = order.map(({ sample }) => sample);
+  const ask = async (which: keyof Runs): Promise<Answer[]> => {
+    const { batchSize } = runs[which].side;
+    return batchSize > 1 ? runs[which].send(samples, batchSize) : order.map((pair) => pair[which]);
+  };
+  const answers = { old: await ask('old'), new: await ask('new') };
+  return order.flatMap((pair, at) => {
+    const both = { old: answers.old[at], new: answers.new[at] };
+    if (!both.old || !both.new) return [];
+    const changed = SIDES.filter((which) =>
+      hasChanged(pair[which], both[which] as Answer, criteria),
+    );
+    return {
+      sample: pair.sample,
+      inBatch: true,
+      changed,
+      ...compareAnswers(both.old, both.new, criteria),
+    };
+  });
+}
+
+/** A model that samples differs from every other, itself included. */
+async function notesOnChance(runs: Runs, pair: Pair, criteria: Criteria): Promise<string[]> {
+  const notes: string[] = [];
+  for (const which of SIDES.filter((each) => !runs[each].side.isRecorded)) {
+    const again = await runs[which].repeat(pair.sample);
+    if (again && hasChanged(pair[which], again, criteria))
+      notes.push(
+        `The ${which} side answered ${pair.sample.name} otherwise when asked again. If it samples, send "do_sample": false.`,
+      );
+  }
+  return notes;
+}
+
+function hasChanged(before: Answer, after: Answer, criteria: Criteria): boolean {
+  if (before.status === after.status && before.body.equals(after.body)) return false;
+  return compareAnswers(before, after, criteria).outcome !== 'agree';
 }

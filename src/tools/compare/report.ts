@@ -68,17 +68,15 @@ export interface Report {
 }
 
 interface Evidence {
-  samples: readonly Sample[];
+  requests: number;
   checks: Check[];
-  runs: readonly [Run, Run];
+  runs: Record<'old' | 'new', Run>;
   criteria: Criteria;
   basis: Basis;
-  /** Whether every sample got one and the same answer. */
-  isConstant: boolean;
+  notes: string[];
 }
 
-export function reportOf(evidence: Evidence): Report {
-  const { samples, checks, runs, criteria, basis } = evidence;
+export function reportOf({ requests, checks, runs, criteria, basis, notes }: Evidence): Report {
   const bySample = new Map<Sample, Check[]>();
   for (const check of checks)
     bySample.set(check.sample, [...(bySample.get(check.sample) ?? []), check]);
@@ -96,12 +94,12 @@ export function reportOf(evidence: Evidence): Report {
   const used = new Set(checks.flatMap((check) => [...check.used]));
   const batched = new Set(checks.flatMap(({ sample, inBatch }) => (inBatch ? [sample] : []))).size;
   return {
-    agrees: agreed > 0 && differences.length === 0 && !runs.some(({ loss }) => loss),
-    requests: samples.length,
+    agrees: agreed > 0 && differences.length === 0 && !runs.old.loss && !runs.new.loss,
+    requests,
     agreed,
     differed: differences.length,
     bothFailed: failures.length,
-    notCompared: samples.length - bySample.size,
+    notCompared: requests - bySample.size,
     batched,
     comparedBy: {
       comparisons: basis.comparison ? [basis.comparison] : used.size > 0 ? [...used] : ['numbers'],
@@ -118,9 +116,9 @@ export function reportOf(evidence: Evidence): Report {
     differences,
     failures,
     ties,
-    notes: notesOn(evidence),
-    old: sideReportOf(runs[0]),
-    new: sideReportOf(runs[1]),
+    notes,
+    old: sideReportOf(runs.old),
+    new: sideReportOf(runs.new),
   };
 }
 
@@ -134,19 +132,6 @@ function worstOf(checks: Check[], measure: Measure): Report['worst'][Measure] {
     const gap = check.worst[measure];
     return gap && gap.size > (worst?.size ?? -1) ? { ...gap, sample: check.sample.name } : worst;
   }, null);
-}
-
-function notesOn({ checks, runs, isConstant }: Evidence): string[] {
-  const unstable = checks.find(
-    ({ outcome, changed }) => outcome === 'agree' && changed?.length === 2,
-  );
-  return [
-    runs.every(({ side }) => side.batchSize === 1) &&
-      'Neither side takes batches, so each request was compared only alone.',
-    unstable &&
-      `Both sides answer ${unstable.sample.name} otherwise in a batch than alone, though in the same way.`,
-    isConstant && 'Every sample got the same answer from the old side, so the samples show little.',
-  ].filter((note) => typeof note === 'string');
 }
 
 function sideReportOf({ side, aloneMs, batchMs, largestBatch, memory, loss }: Run): SideReport {

@@ -32,7 +32,10 @@ export interface Timing {
   firstChunkMs?: number;
 }
 
-export type Result = { failure: Failure } | { timing: Timing; body: Buffer };
+export type Result = ({ failure: Failure } | { timing: Timing; body: Buffer }) & {
+  /** Whenever a whole reply came, whatever its status. */
+  reply?: { status: number; contentType?: string; body: Buffer };
+};
 
 /** A stream's status is sent with its first chunk, so a later failure shows only in its last. */
 const ERROR_CHUNK = /\{"error":(\{"code":\d+,"type":"InternalServerException".*})}\n$/;
@@ -40,6 +43,7 @@ const ERROR_CHUNK_BYTES = 32_768;
 const MAX_MESSAGE_LENGTH = 300;
 
 export class Endpoint {
+  readonly token: string | undefined;
   private readonly transport: typeof http | typeof https;
   private readonly agent: http.Agent;
   private readonly headers: OutgoingHttpHeaders;
@@ -49,6 +53,7 @@ export class Endpoint {
     private readonly options: EndpointOptions,
   ) {
     const token = options.keyFile ? inferenceKeyIn(options.keyFile) : options.token;
+    this.token = token;
     this.headers = {
       ...(token && { authorization: `Bearer ${token}` }),
       ...Object.fromEntries(options.header ?? []),
@@ -91,9 +96,17 @@ export class Endpoint {
         });
         response.on('end', () => {
           const ms = performance.now() - start;
-          const reply = Buffer.concat(chunks);
-          const failure = failureIn(response.statusCode ?? 0, reply, isStream);
-          end(failure ? { failure } : { timing: { ms, firstChunkMs }, body: reply });
+          const { statusCode: status = 0, headers } = response;
+          const reply = {
+            status,
+            contentType: headers['content-type'],
+            body: Buffer.concat(chunks),
+          };
+          const failure = failureIn(status, reply.body, isStream);
+          end({
+            reply,
+            ...(failure ? { failure } : { timing: { ms, firstChunkMs }, body: reply.body }),
+          });
         });
       });
       request.end(body);

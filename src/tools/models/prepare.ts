@@ -15,7 +15,10 @@ export interface PreparedModel {
 
 /** A model that lacks a manifest gets one in a folder of links, so that its own folder is not touched. */
 export async function prepareModel(model: string, handler?: string): Promise<PreparedModel> {
-  const source = await locateModel(model);
+  return prepareLocated(await locateModel(model), handler);
+}
+
+export function prepareLocated(source: LocatedModel, handler?: string): PreparedModel {
   const own = source.onnxFile ? null : readManifest(source.dir);
   const isRenumbered = source.version !== undefined && source.version !== own?.model.modelVersion;
   if (own?.model.handler && handler === undefined && !isRenumbered) {

@@ -4,14 +4,7 @@ import { inspect } from 'node:util';
 import type { InferenceRequest, Message, Reply } from '../../../protocol/messages.js';
 import { readModelConfig, type ModelConfig } from '../../formats/model-dir/model-config.js';
 import { ERROR_DETAIL_VARIABLE, LOG_LEVEL_VARIABLE } from '../../formats/model-dir/settings.js';
-import {
-  framesOf,
-  load,
-  loadMessage,
-  outcomeOf,
-  within,
-  type Outcome,
-} from '../worker-client/batch.js';
+import { framesOf, load, loadMessage, outcomeOf, type Outcome } from '../worker-client/batch.js';
 import { peakMemoryOf } from '../worker-client/peak-memory.js';
 import { printWorkerLine } from '../worker-client/worker-log.js';
 import { WorkerProcess } from '../worker-client/worker-process.js';
@@ -29,8 +22,8 @@ export interface SessionOptions {
   trace?: boolean;
   /** Takes each line of the worker's that is no metric. By default they are printed. */
   onLine?: (line: string) => void;
-  /** Seconds for a whole batch, streams included. Without it, each frame has the model's `responseTimeout`. */
-  timeout?: number;
+  /** In place of the model's own. */
+  responseTimeout?: number;
   /** Under continuous batching, a batch's last request joins the others a step late. */
   staggers?: boolean;
 }
@@ -106,12 +99,11 @@ export async function openSession(
     throw error;
   }
 
-  const { timeout, staggers } = options;
-  const pace = { ...config, responseTimeout: timeout ? timeout + 1 : config.responseTimeout };
-  const exchange: Session['send'] = async (batch) => {
+  const { responseTimeout = config.responseTimeout, staggers } = options;
+  const send: Session['send'] = async (batch) => {
     const frames: Reply[] = [];
     let bytes = 0;
-    for await (const frame of framesOf(socket, batch, pace, staggers)) {
+    for await (const frame of framesOf(socket, batch, { ...config, responseTimeout }, staggers)) {
       if (bytes > MAX_STREAM_BYTES) throw new Error('its stream does not end');
       bytes += frame.responses.reduce((sum, { body }) => sum + body.length, 1024);
       frames.push(frame);
@@ -121,7 +113,7 @@ export async function openSession(
   return {
     config,
     loadMs: performance.now() - start,
-    send: (batch) => (timeout ? within('timeout', timeout, exchange(batch)) : exchange(batch)),
+    send,
     metrics,
     peakMemory: () => (worker?.pid === undefined ? undefined : peakMemoryOf(worker.pid)),
     close,

@@ -13,6 +13,10 @@ export interface WorkerOptions {
   onLine: (line: string) => void;
 }
 
+/** The frontend waits as long. */
+const MAX_START_SECONDS = 120;
+const LAST_LINES_MS = 1000;
+
 const running = new Set<ChildProcess>();
 let socketFolder: string | undefined;
 let workersStarted = 0;
@@ -48,8 +52,17 @@ export async function spawnWorker({
   running.add(child);
   const exited = new Promise<number | null>((resolve) => child.once('close', resolve));
   void exited.then(() => running.delete(child));
+  // A process that the handler started may hold the pipes open.
+  child.once('exit', () =>
+    setTimeout(() => child.stdio.forEach((pipe) => pipe?.destroy()), LAST_LINES_MS).unref(),
+  );
 
+  let timer: NodeJS.Timeout | undefined;
   await new Promise<void>((resolve, reject) => {
+    timer = setTimeout(() => {
+      reject(new Error(`The worker did not listen within ${MAX_START_SECONDS} s`));
+      child.kill('SIGKILL');
+    }, MAX_START_SECONDS * 1000);
     child.once('error', reject);
     void exited.then((code) =>
       reject(new Error(`The worker exited with code ${code} before it listened`)),
@@ -60,6 +73,6 @@ export async function spawnWorker({
         onLine(line);
       });
     }
-  });
+  }).finally(() => clearTimeout(timer));
   return { child, path, exited };
 }

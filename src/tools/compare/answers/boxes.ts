@@ -11,29 +11,38 @@ interface Detection {
   boxName: string;
   box: number[];
   isRounded: boolean;
+  /** Whether its names say that it is a box. */
+  isNamed: boolean;
   rest: Fields;
 }
 
 /** That of both workers' `object_detector`. */
-export const USUAL_THRESHOLD = 0.5;
+const USUAL_THRESHOLD = 0.5;
 /** Boxes that are given as shares of the picture can overhang it a little. */
 const MAX_SHARE = 2;
+/** Four numbers of unknown meaning that span less than this are not taken for pixels. */
+const LEAST_INFERRED_SIZE = 8;
 
 export const boxes: Rule = (oldValue, nextValue, path, walk) => {
   const [old, next] = [detectionsOf(oldValue), detectionsOf(nextValue)];
   if (!old || !next || old.length + next.length === 0) return false;
   const all = [...old, ...next];
-  const { tolerance, threshold = USUAL_THRESHOLD } = walk.criteria;
+  const { comparison, tolerance, threshold = USUAL_THRESHOLD } = walk.criteria;
+  const isSure = comparison !== undefined || all.every(({ isNamed }) => isNamed);
+  if (!isSure && !all.every(hasCorners)) return false;
   // A lower score shows that the cut is somewhere else.
   const hasCut = all.every(({ score }) => score >= threshold || walk.isNear(score, threshold));
   const isNeeded = ({ score }: Detection): boolean => !hasCut || !walk.isNear(score, threshold);
-  const inPixels = all.some(({ box }) => box.some((side) => Math.abs(side) > MAX_SHARE));
+  const inPixels = all.some((one) =>
+    isSure ? one.box.some((side) => side > MAX_SHARE) : sizeOf(one) >= LEAST_INFERRED_SIZE,
+  );
 
   const slack = (a: Detection, b: Detection): number => {
+    const areRounded = a.isRounded && b.isRounded;
+    // Four integers may be ids.
+    if (areRounded && !isSure) return 0;
     if (!inPixels || tolerance === 0) return tolerance;
-    const [x1 = 0, y1 = 0, x2 = 0, y2 = 0] = a.box;
-    const size = Math.max(Math.abs(x2 - x1), Math.abs(y2 - y1));
-    return Math.max(a.isRounded && b.isRounded ? 1 : 0.5, tolerance * size);
+    return Math.max(areRounded ? 1 : 0.5, tolerance * sizeOf(a));
   };
   const fits = (a: Detection, b: Detection): boolean =>
     walk.isNear(a.score, b.score) && shiftOf(a, b) <= slack(a, b) && isSameKind(a, b, walk);
@@ -86,7 +95,8 @@ function detectionOf(whole: Value, at: number): Detection | undefined {
     if (!box.every(Number.isFinite)) return undefined;
     const isRounded = sides.every((side) => typeof side === 'bigint');
     const [boxName, rest] = [JSON.stringify([key, names]), without(whole, key, 'score')];
-    return { at, whole, score, boxName, box, isRounded, rest };
+    const isNamed = /(^|_)b?box(es)?$/i.test(key);
+    return { at, whole, score, boxName, box, isRounded, isNamed, rest };
   }
   return undefined;
 }
@@ -94,6 +104,12 @@ function detectionOf(whole: Value, at: number): Detection | undefined {
 /** Puts `xmin`, `ymin`, `xmax` and `ymax` in that order, and other names in some fixed one. */
 const inCornerOrder = (a: string, b: string): number =>
   Number(/max|2/.test(a)) - Number(/max|2/.test(b)) || (a < b ? -1 : 1);
+
+const hasCorners = ({ box: [x1 = 0, y1 = 0, x2 = 0, y2 = 0] }: Detection): boolean =>
+  x1 <= x2 && y1 <= y2;
+
+const sizeOf = ({ box: [x1 = 0, y1 = 0, x2 = 0, y2 = 0] }: Detection): number =>
+  Math.max(Math.abs(x2 - x1), Math.abs(y2 - y1));
 
 const shiftOf = (a: Detection, b: Detection): number =>
   Math.max(...a.box.map((side, at) => Math.abs(side - (b.box[at] as number))));

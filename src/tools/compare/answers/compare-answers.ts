@@ -71,8 +71,11 @@ function byStatus(old: Answer, next: Answer): Verdict {
 
 function summaryOf(answer: Answer): string {
   const { status, body, failed } = answer;
-  if (failed && status < 300)
-    return `${status}, and then an error: ${excerptOf(body.subarray(-200).toString())}`;
+  if (failed && status < 300) {
+    const chunk = body.subarray(Math.max(body.lastIndexOf('{"error":'), 0));
+    const message = /"message":"(.*?)(\\n|"}})/.exec(chunk.toString())?.[1];
+    return `${status}, and then an error: ${excerptOf(message ?? chunk.toString())}`;
+  }
   const { value } = decodeAnswer(answer);
   const message = isFields(value) ? value.get('message') : value;
   const isMessage = hasFailed(answer) && typeof message === 'string';

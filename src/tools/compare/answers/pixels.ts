@@ -28,7 +28,7 @@ export const pixels: Rule = (old, next, path, walk) => {
           ties.push([here, pixel, other]);
         else walk.differ(here, pixel, other, 'the classes differ, and are no near tie');
       }
-      walk.compare(p, q, pathTo(here, 1));
+      walk.compare(pixel[1], other[1], pathTo(here, 1));
     }),
   );
   const [first] = ties;
@@ -53,5 +53,5 @@ function isPicture(value: Value): value is Pixel[][] {
 function isPixel(value: Value): boolean {
   if (!isNumbers(value) || value.length !== 2) return false;
   const [label, probability] = value as Pixel;
-  return Number.isSafeInteger(Number(label)) && label >= 0 && probability >= 0 && probability <= 1;
+  return Number.isSafeInteger(Number(label)) && label >= 0 && probability > 0 && probability <= 1;
 }

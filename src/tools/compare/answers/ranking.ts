@@ -85,13 +85,16 @@ function partnersOf(old: Entry[], next: Entry[], walk: Walk): (Entry | undefined
       const partner = candidates.find((other) => matches(value as Fields, other.value as Fields));
       if (partner) free.delete((partners[at] = partner));
     });
-  const isSame = (a: Fields, b: Fields): boolean =>
-    walk.agrees(without(a, 'score'), without(b, 'score'));
+  const isSame = (a: Value, b: Value): boolean => isSameEntry(a, b, walk);
   pair(isSame, true);
   pair(isSame);
   // The same token with another text, or the same text at other offsets, is a fault and no tie.
   pair((a, b) => sharesAll('bigint', a, b) || sharesAll('string', a, b));
   return partners;
+}
+
+function isSameEntry(a: Value, b: Value, walk: Walk): boolean {
+  return isFields(a) && isFields(b) && walk.agrees(without(a, 'score'), without(b, 'score'));
 }
 
 function sharesAll(type: 'bigint' | 'string', a: Fields, b: Fields): boolean {
@@ -103,6 +106,9 @@ function sharesAll(type: 'bigint' | 'string', a: Fields, b: Fields): boolean {
 function fitsBelow(missing: Entry[], own: Entry[], other: Entry[], walk: Walk): boolean {
   // With the best entries unlike, nothing shows that the two use the same names.
   if (!isDescending(own) || missing.includes(own[0] as Entry)) return false;
+  const isRepeat = (one: Entry): boolean =>
+    own.some((entry) => entry !== one && isSameEntry(one.value, entry.value, walk));
+  if (missing.some(isRepeat)) return false;
   const cut = (other.at(-1) as Entry).score;
   if (!missing.every(({ score }) => score <= cut || walk.isNear(score, cut))) return false;
   if (!isDistribution(other)) return true;
@@ -122,4 +128,7 @@ const isDistribution = (entries: Entry[]): boolean =>
 const isDescending = (entries: Entry[]): boolean =>
   entries.every(({ score }, at) => score <= (entries[at - 1]?.score ?? Infinity));
 const looksRanked = (entries: Entry[]): boolean =>
-  entries.length > 1 && areShares(entries) && isDescending(entries);
+  entries.length > 1 &&
+  areShares(entries) &&
+  isDescending(entries) &&
+  entries.some(({ score }) => !Number.isInteger(score));

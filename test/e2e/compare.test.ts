@@ -3,9 +3,9 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { cli, pack } from '../support/command.js';
-import { fixture, folderWith, modelDir } from '../support/files.js';
-import { archiver, PYTHON, python } from '../support/torchserve.js';
+import { cli, pack, startServer } from '../support/command.js';
+import { fixture, folderWith, modelDir, ROOT } from '../support/files.js';
+import { archiver, frontendFolder, PYTHON, python } from '../support/torchserve.js';
 
 const PYTHON_HANDLER = `
 def handle(data, context):
@@ -70,4 +70,28 @@ test('a bare folder whose handler.py cannot load names the cause, and is left as
   expect(code).toBe(1);
   expect(stderr).toMatch(/^error: .* cannot load .*No module named 'no_such_package'/m);
   expect(readdirSync(dir)).toEqual(['handler.py']);
+});
+
+test('a model agrees with itself behind the real frontend, which wants its token', async () => {
+  const [digits, store, frontend] = [
+    join(ROOT, 'examples/digits'),
+    folderWith(),
+    await frontendFolder(),
+  ];
+  await pack([digits, '--export-path', store]);
+  await startServer(
+    ['start', '--ncs', '--python', PYTHON, '--model-store', store, '--models', 'all'],
+    {
+      cwd: frontend.dir,
+      env: frontend.env,
+    },
+  );
+  const args = [digits, `${frontend.inference}/predictions/digits`, join(digits, 'sample.png')];
+  expect((await compare(...args)).report.new.lost.message).toContain('wants a token');
+  const { code, report } = await compare(
+    ...args,
+    '--new-key-file',
+    join(frontend.dir, 'key_file.json'),
+  );
+  expect([code, report.agreed, report.batched]).toEqual([0, 1, 1]);
 });

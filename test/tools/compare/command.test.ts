@@ -1,7 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cli, startDev } from '../../support/command.js';
-import { fixtureModel, folderWith, modelDir } from '../../support/files.js';
+import { fixtureModel, folderWith, modelDir, ROOT } from '../../support/files.js';
 import { mockServer } from '../measure/mock-server.js';
 
 const jsonl = (bodies) =>
@@ -65,6 +66,19 @@ test('a model is compared with a URL, within the tolerance that is given', async
   await stop();
 });
 
+test("the reference page's example agrees", async () => {
+  const page = readFileSync(join(ROOT, 'docs/reference/compare.md'), 'utf8');
+  const [served, compared] = Array.from(
+    page.matchAll(/^torchserve-node (?:dev|compare) ([^#\n]*)/gm),
+    ([, line]) => line.trim(),
+  );
+  const { url, stop } = await startDev([served], { cwd: ROOT });
+  const args = compared.replace('http://127.0.0.1:8080', url).split(' ');
+  const { code, stdout } = await cli(['compare', ...args], { cwd: ROOT });
+  expect([code, stdout.trim().split('\n').at(-1)]).toEqual([0, 'They agree on 1 of 1 requests.']);
+  await stop();
+});
+
 test('streams are compared whole, with and without continuous batching', async () => {
   const stream = (config) => fixtureModel('scripted.ts:stream', { batchSize: 4, ...config });
   const samples = jsonl([
@@ -76,7 +90,7 @@ test('streams are compared whole, with and without continuous batching', async (
   const { code, report } = await compare(stream({}), stream({ continuousBatching: true }), samples);
   expect(code).toBe(0);
   expect(report).toMatchObject({ agreed: 3, bothFailed: 1, new: { largestBatch: 4 } });
-  expect(report.failures[0].new).toMatch(/^200, and then an error: .*Error: x$/);
+  expect(report.failures[0].new).toMatch(/^200, and then an error: .*: x$/);
 });
 
 test("a built-in's task decides for a URL too", async () => {

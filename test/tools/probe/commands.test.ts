@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
 import { cli } from '../../support/command.js';
-import { fixture, fixtureModel, folderWith, ROOT } from '../../support/files.js';
+import { fixture, fixtureModel, folderWith, modelDir, ROOT } from '../../support/files.js';
 
 const example = (name) => join(ROOT, 'examples', name);
 

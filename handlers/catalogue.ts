@@ -15,6 +15,8 @@ const TEXT: Input = {
   kind: 'text',
   libraries: ['onnxruntime-node', 'tokenizers'],
   companions: [CHECKPOINT_CONFIG, ...TOKENIZER_FILES],
+  inspection: async () =>
+    (await import('../src/inference/text/tokenizer-settings.js')).inspectTokenizer,
   needs: {
     oneOf: ['tokenizer.json', 'vocab.txt'],
     description: 'a tokenizer.json, or a BERT vocab.txt',
@@ -95,6 +97,8 @@ export const TASKS: readonly Task[] = [
     checkpoint: { name: 'question-answering', architectures: ['ForQuestionAnswering'] },
     reads: TEXT,
     companions: [],
+    inspection: async () =>
+      (await import('../src/inference/text/tokenizer-settings.js')).inspectQuestionOrder,
     config: BATCHED,
     sample: '{"question": "Who came?", "context": "Ada came."}',
     comparison: 'ranking',

@@ -32,7 +32,7 @@ export const handle = defineEncoder<{ top_k: number; targets: string | string[] 
         );
         if (positions.length === 0) {
           invalidInput(
-            `the text has no ${mask}${encoding.truncated ? ` in its first ${encoding.ids.length} tokens` : ''}`,
+            `the text has no ${mask}${encoding.truncated ? ` in its ${tokenizer.facts.truncatesLeft ? 'last' : 'first'} ${encoding.ids.length} tokens` : ''}`,
           );
         }
         if (positions.length * k > MAX_PROPOSALS)
@@ -75,12 +75,14 @@ export const handle = defineEncoder<{ top_k: number; targets: string | string[] 
   },
 });
 
-/** A target that is not one token stands for its first. */
+/** A target that is not one token stands for the one that truncation keeps. */
 async function idsOf(targets: string[], tokenizer: Tokenizer): Promise<number[]> {
   if (targets.length > MAX_PROPOSALS) invalidInput(`there are more than ${MAX_PROPOSALS} targets`);
   const ids = await Promise.all(
     targets.map(
-      async (target) => tokenizer.idOf(target) ?? (await tokenizer.tokenize(target, 1)).ids[0],
+      async (target) =>
+        tokenizer.idOf(target) ??
+        (await tokenizer.tokenize(target, 1)).ids.at(tokenizer.facts.truncatesLeft ? -1 : 0),
     ),
   );
   const known = [...new Set(ids.filter((id) => id !== undefined))];

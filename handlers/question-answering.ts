@@ -123,9 +123,13 @@ function windowsOf(
   ) {
     if (windows.length === MAX_WINDOWS)
       invalidInput(`the context needs more than ${MAX_WINDOWS} windows`);
+    // A tokenizer that truncates on the left lays its windows from the context's end.
+    const [start, end] = tokenizer.facts.truncatesLeft
+      ? [Math.max(0, context.length - offset - size), context.length - offset]
+      : [offset, offset + size];
     windows.push({
-      ...tokenizer.assemble(asked, context.slice(offset, offset + size)),
-      offset,
+      ...tokenizer.assemble(asked, context.slice(start, end)),
+      offset: start,
       truncated: !fits,
     });
     if (offset + size >= context.length) break;

@@ -88,8 +88,9 @@ function piecesOf(
   tokenizer: Tokenizer,
 ): Piece[] {
   const [slice, offsets] = [slicerOf(text), tokens.offsets()];
+  const skipped = tokenizer.facts.truncatesLeft ? tokens.ids.length - scores.length : 0;
   return scores.map((own, at) => {
-    const [id = 0, [start, end] = [0, 0]] = [tokens.ids[at], offsets[at]];
+    const [id = 0, [start, end] = [0, 0]] = [tokens.ids[skipped + at], offsets[skipped + at]];
     if (id === tokenizer.facts.unknownId)
       return { word: slice(start, end), scores: own, start, end, continuesWord: false };
     const word = tokenizer.tokenOf(id);

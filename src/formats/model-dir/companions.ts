@@ -1,17 +1,21 @@
 // The files that lie beside a model.
 
+import { TRANSFORMER_CONFIGS } from './sentence-modules.js';
+
 export const CHECKPOINT_CONFIG = 'config.json';
 
 export const TOKENIZER_FILES = [
   'tokenizer.json',
   'tokenizer_config.json',
   'special_tokens_map.json',
+  'added_tokens.json',
   'vocab.txt',
 ];
 
-/** What sentence-transformers adds to a checkpoint. */
+/** What sentence-transformers adds to a checkpoint. Its modules.json may name further folders. */
 export const SENTENCE_FILES = [
-  'sentence_bert_config.json',
+  ...TRANSFORMER_CONFIGS,
+  'config_sentence_transformers.json',
   'modules.json',
   '1_Pooling/config.json',
 ];

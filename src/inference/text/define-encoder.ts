@@ -5,11 +5,15 @@ import { defineHandler } from '../../sdk/handler/define-handler.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel, Tensors } from '../onnx/model.js';
+import { readModelJson } from '../onnx/model-json.js';
 import { openModel } from '../onnx/open-model.js';
 import { warmUp } from '../onnx/warm-up.js';
+import { warnOfUnsupported } from '../onnx/warn-unsupported.js';
 import { loadTokenizer } from './load-tokenizer.js';
+import { ignoresPadding } from './positions.js';
 import { readTextRequest, type TextFormat } from './read-text.js';
 import { checkEncoderInputs, runEncoder } from './run-encoder.js';
+import { inspectQuestionOrder } from './tokenizer-settings.js';
 import type { Encoding, Tokenizer } from './tokenizer.js';
 
 /** The worker answers no one else while it runs a request's tokens. */
@@ -56,12 +60,24 @@ export function defineEncoder<Parameters, Row>(
         context,
         typeof fixedLength === 'number' ? fixedLength : undefined,
       );
+      if (model.outputs.some(({ name }) => name === 'start_logits'))
+        warnOfUnsupported(context, inspectQuestionOrder);
       const encoder = await definition.initialize(model, tokenizer, context);
       const absent = encoder.outputNames.filter(
         (name) => !model.outputs.some((output) => output.name === name),
       );
       if (absent.length > 0)
         throw new Error(`This handler needs a model with the outputs ${absent.join(', ')}`);
+
+      const { padId, padsLeft } = tokenizer.facts;
+      // Of the outputs with two axes, only a span's logits have one value for each token.
+      const pools = model.outputs.some(
+        ({ name, dims }) =>
+          encoder.outputNames.includes(name) &&
+          dims.length <= 2 &&
+          !/^(start|end)_logits$/.test(name),
+      );
+      const mayPad = ignoresPadding(readModelJson(context, 'config.json'), padsLeft, pools);
 
       const run = async (tasks: EncoderTask<Row>[]): Promise<Row[][]> => {
         const items = tasks.flatMap((task) =>
@@ -70,7 +86,7 @@ export function defineEncoder<Parameters, Row>(
             reduce: (outputs: Tensors) => task.reduce(outputs, encoding),
           })),
         );
-        const rows = await runEncoder(model, items, tokenizer.facts.padId, encoder.outputNames);
+        const rows = await runEncoder(model, items, padId, encoder.outputNames, mayPad);
         return tasks.map(({ encodings }) => rows.splice(0, encodings.length));
       };
       await warmUp(context, async () => {

@@ -15,7 +15,10 @@ const TOKEN_VALUES = new Map<string, ValueAt>([
   ['input_ids', ({ ids }, position, padId) => ids[position] ?? padId],
   ['attention_mask', ({ ids }, position) => (position < ids.length ? 1 : 0)],
   ['token_type_ids', ({ typeIds }, position) => typeIds[position] ?? 0],
-  ['position_ids', (_, position) => position],
+  [
+    'position_ids',
+    ({ positionIds }, position) => (positionIds ? (positionIds[position] ?? 0) : position),
+  ],
 ]);
 
 function valuesOf(input: string): ValueAt {
@@ -36,17 +39,22 @@ export interface EncoderItem<Result> {
   reduce: (outputs: Tensors) => Result;
 }
 
-/** Runs texts through a transformer encoder, grouped by length. Results are in the order given. */
+/**
+ * Runs texts through a transformer encoder, grouped by length. Results are in the order given.
+ *
+ * @param ignoresPadding False for a model that reads padding in spite of its mask.
+ */
 export async function runEncoder<Result>(
   model: OnnxModel,
   items: readonly EncoderItem<Result>[],
   padId: number,
   outputNames: readonly string[],
+  ignoresPadding = true,
 ): Promise<Result[]> {
   const fixedLength = model.inputs[0]?.dims[1];
   const lengths = items.map(({ encoding }) => encoding.ids.length);
   // Without a mask the model would read the padding, so only equal lengths may share a run.
-  const canPad = model.inputs.some(({ name }) => name === 'attention_mask');
+  const canPad = ignoresPadding && model.inputs.some(({ name }) => name === 'attention_mask');
   const runCost = !canPad ? 1e-9 : model.provider === 'cpu' ? undefined : GPU_RUN_COST;
   const width = Number(model.outputs.find(({ name }) => name === outputNames[0])?.dims[2]) || 1;
   const maxTokens = Math.min(MAX_TOKENS_PER_RUN, MAX_OUTPUT_VALUES / width);

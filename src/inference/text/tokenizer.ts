@@ -2,6 +2,8 @@ import type { Tokenizer as NativeTokenizer } from 'tokenizers';
 
 /** Far more than a token takes in any ordinary text. */
 const CHARACTERS_PER_TOKEN = 16;
+/** How far two long texts of a pair are read, to tell which is the longer. */
+const COMPARED_TOKENS = 8192;
 /** What Transformers takes the space from when it cleans up decoded text, in its order. */
 const CLEAN_UPS = [' .', ' ?', ' !', ' ,', " ' ", " n't", " 'm", " 's", " 've", " 're"];
 
@@ -21,6 +23,8 @@ export interface Encoding {
   parts: { start: number; length: number }[];
   /** Whether text was cut off to make it fit. */
   truncated: boolean;
+  /** @internal For a model that does not count its positions from 0. */
+  positionIds?: number[];
 }
 
 /** A special token, or the place of a text. */
@@ -36,6 +40,20 @@ export interface TokenizerFacts {
   /** Whether a token that continues a word is marked as such, as in WordPiece. */
   marksSubwords: boolean;
   cleansUp: boolean;
+  /** Whether a text that is too long loses its start, and not its end. */
+  truncatesLeft: boolean;
+  /** @internal */
+  padsLeft: boolean;
+  /** @internal Of the tokens that the config names as special. */
+  specialIds: number[];
+}
+
+interface Workings {
+  native: NativeTokenizer;
+  /** What splits a text into tokens. */
+  splitter: NativeTokenizer;
+  layouts: readonly [single: Layout, pair: Layout];
+  positionIdsFor?: (ids: readonly number[]) => number[];
 }
 
 /**
@@ -44,27 +62,37 @@ export interface TokenizerFacts {
  */
 export class Tokenizer {
   readonly #native: NativeTokenizer;
-  readonly #layouts: readonly [single: Layout, pair: Layout];
+  readonly #splitter: NativeTokenizer;
+  readonly #layouts: Workings['layouts'];
+  readonly #positionIdsFor: Workings['positionIdsFor'];
   readonly facts: TokenizerFacts;
 
   /** @internal */
-  constructor(native: NativeTokenizer, layouts: readonly [Layout, Layout], facts: TokenizerFacts) {
+  constructor({ native, splitter, layouts, positionIdsFor }: Workings, facts: TokenizerFacts) {
     this.#native = native;
+    this.#splitter = splitter;
     this.#layouts = layouts;
+    this.#positionIdsFor = positionIdsFor;
     this.facts = facts;
   }
 
-  /** Gives all the tokens if there are at most `needed`, and otherwise more than `needed` of them. */
+  /**
+   * Gives all the tokens if there are at most `needed`, and otherwise more than `needed` of them,
+   * from the end of the text that truncation keeps.
+   */
   async tokenize(text: string, needed = this.facts.maxLength): Promise<Tokens> {
-    // Megabytes take seconds. So it is given a prefix, until the cut falls well beyond what is needed.
+    // Megabytes take seconds. So it is given a part, until the cut falls well beyond what is needed.
     for (let length = needed * CHARACTERS_PER_TOKEN; ; length *= 4) {
-      const encoding = await this.#native.encode(text.slice(0, length), null, {
-        addSpecialTokens: false,
-      });
-      if (length < text.length && encoding.getLength() <= 2 * needed) continue;
+      const start = this.facts.truncatesLeft ? startOfLast(text, length) : 0;
+      const part = this.facts.truncatesLeft ? text.slice(start) : text.slice(0, length);
+      const encoding = await this.#splitter.encode(part, null, { addSpecialTokens: false });
+      if (part.length < text.length && encoding.getLength() <= 2 * needed) continue;
       return {
         ids: encoding.getIds(),
-        offsets: () => encoding.getOffsets() as [number, number][],
+        offsets() {
+          const before = codePointsIn(text, start);
+          return encoding.getOffsets().map(([from = 0, to = 0]) => [before + from, before + to]);
+        },
         wordIds: () => encoding.getWordIds(),
       };
     }
@@ -85,7 +113,9 @@ export class Tokenizer {
       first.length,
       second ? Math.max(share, room - second.length) : room,
     );
-    const kept = [first.slice(0, firstLength), second?.slice(0, room - firstLength) ?? []];
+    const cut = (ids: readonly number[], length: number): number[] =>
+      this.facts.truncatesLeft ? ids.slice(Math.max(0, ids.length - length)) : ids.slice(0, length);
+    const kept = [cut(first, firstLength), cut(second ?? [], room - firstLength)];
 
     const encoding: Encoding = {
       ids: [],
@@ -102,15 +132,25 @@ export class Tokenizer {
         encoding.typeIds.push(entry.typeId);
       }
     }
+    if (this.#positionIdsFor) encoding.positionIds = this.#positionIdsFor(encoding.ids);
     return encoding;
   }
 
   async encode(text: string, pair?: string): Promise<Encoding> {
-    const [first, second] = await Promise.all([
-      this.tokenize(text),
-      pair === undefined ? undefined : this.tokenize(pair),
-    ]);
-    return this.assemble(first.ids, second?.ids);
+    if (pair === undefined) return this.assemble((await this.tokenize(text)).ids);
+    const idsOfBoth = (needed: number): Promise<[number[], number[]]> =>
+      Promise.all([this.#idsOf(text, needed), this.#idsOf(pair, needed)]);
+    const { maxLength } = this.facts;
+    const both = await idsOfBoth(maxLength);
+    // The longer text gets an odd token, and parts of two long texts do not show which that is.
+    const isUnclear = this.roomFor(2) % 2 === 1 && both.every((ids) => ids.length > 2 * maxLength);
+    return this.assemble(
+      ...(isUnclear ? await idsOfBoth(Math.max(maxLength, COMPARED_TOKENS)) : both),
+    );
+  }
+
+  async #idsOf(text: string, needed: number): Promise<number[]> {
+    return (await this.tokenize(text, needed)).ids;
   }
 
   async decode(
@@ -133,6 +173,21 @@ export class Tokenizer {
   join(tokens: string[]): string {
     return this.#native.getDecoder()?.decode(tokens) ?? tokens.join(' ');
   }
+}
+
+/** Where about the last `length` units start. A word's tokens depend on its start, so that is at a space if one is near. */
+function startOfLast(text: string, length: number): number {
+  const earliest = text.length - 2 * length;
+  if (earliest <= 0) return 0;
+  const space = text.slice(earliest, earliest + length).lastIndexOf(' ');
+  if (space >= 0) return earliest + space;
+  return /[\udc00-\udfff]/.test(text.charAt(earliest)) ? earliest - 1 : earliest;
+}
+
+function codePointsIn(text: string, end: number): number {
+  let count = 0;
+  for (let at = 0; at < end; at += (text.codePointAt(at) ?? 0) > 0xffff ? 2 : 1) count++;
+  return count;
 }
 
 export function cleanedUp(text: string): string {

@@ -26,7 +26,8 @@ const TEXT: Input = {
 const IMAGES: Input = {
   kind: 'images',
   libraries: ['onnxruntime-node', 'sharp'],
-  companions: [CHECKPOINT_CONFIG, 'preprocessor_config.json'],
+  companions: [CHECKPOINT_CONFIG, 'preprocessor_config.json', 'processor_config.json'],
+  inspection: async () => (await import('../src/inference/vision/inspections.js')).inspectProcessor,
 };
 
 const BATCHED = { batchSize: 8, maxBatchDelay: 5 };

@@ -10,10 +10,9 @@ export const handle = defineHandler({
     const output = model.outputs.find(({ name }) => name === 'out') ?? model.outputs[0];
     if (output?.dims.length !== 4)
       throw new Error('A segmenter gives [batch, classes, height, width]');
-    // An answer per pixel shows the differences between filters that a whole picture's averages away.
     return {
       model,
-      input: { ...imageInputOf(model, context), exactScaling: true },
+      input: imageInputOf(model, context),
       output: output.name,
     };
   },

@@ -14,12 +14,14 @@ const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // These start from the worker's bytecode, and a standalone archive has no other copy of them.
 const IN_EVERY_WORKER = ['js-yaml', 'pino', 'uuid'];
+// It is a few kilobytes, and runs only once a BMP comes.
+const BUNDLED = [...IN_EVERY_WORKER, 'fast-bmp'];
 
 const common = {
   bundle: true,
   platform: 'node',
   target: 'node20',
-  external: Object.keys(dependencies).filter((name) => !IN_EVERY_WORKER.includes(name)),
+  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
   loader: { '.py': 'text' },
   logLevel: 'warning',
 };

@@ -27,7 +27,8 @@ function expectAnswerFor(name, response) {
       ours.map(([, score]) => score),
       theirs.map(([, score]) => score),
     ),
-  ).toBeLessThan(0.005);
+    // The answer for turned.jpg is that for wide.jpg, whose JPEG noise is another.
+  ).toBeLessThan(name === 'turned.jpg' ? 0.005 : 1e-5);
 }
 
 test.each(Object.keys(python))(

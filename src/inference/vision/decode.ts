@@ -1,76 +1,53 @@
-import { createRequire } from 'node:module';
-import type sharpLibrary from 'sharp';
-import { planGeometry, type Size } from './geometry.js';
+import { invalidImage } from './blame.js';
+import { toGrey } from './colours.js';
+import { areaOf, fixedSizeOf, isSameSize, planGeometry, type Plan, type Size } from './geometry.js';
 import type { ImageInput } from './image-input.js';
-import { resample } from './resample.js';
+import { openPicture } from './picture.js';
+import { resample, type Raster } from './resample.js';
 
 /** Where Pillow, and so the Python worker, refuses an image. */
 const MAX_PIXELS = 178_956_970;
+/** Pictures above this size are decoded one at a time, so that a batch does not hold them all. */
+const LARGE_PIXELS = 2 ** 24;
 
-let library: typeof sharpLibrary | undefined;
+let lastLarge: Promise<unknown> = Promise.resolve();
 
-function sharp(): typeof sharpLibrary {
-  if (library) return library;
-  library = createRequire(import.meta.url)('sharp') as typeof sharpLibrary;
-  // No picture is seen twice.
-  library.cache(false);
-  return library;
-}
-
-export interface Pixels extends Size {
-  /** Interleaved, 8 bits each. */
-  values: Uint8Array | Uint8ClampedArray;
+export interface Pixels {
+  /** The plan's `kept`. A grey picture has one channel, whatever the model takes. */
+  raster: Raster;
+  plan: Plan;
   /** The picture's size before it was scaled. */
   source: Size;
 }
 
-export async function decodePixels(
-  bytes: Uint8Array,
-  { channels, steps, limitPixels, exactScaling }: ImageInput,
-): Promise<Pixels> {
-  // Models are trained on what Pillow reads, and Pillow applies no colour profile.
-  const image = sharp()(bytes, {
-    autoOrient: true,
-    ignoreIcc: true,
-    failOn: 'truncated',
-    limitInputPixels: limitPixels && MAX_PIXELS,
-  });
-  const { autoOrient: source, space } = await image.metadata();
+export async function decodePixels(file: Buffer, input: ImageInput): Promise<Pixels> {
+  const { channels, steps, reading, limitPixels, exactScaling = true } = input;
+  const picture = await openPicture(file, reading);
+  const source = { width: picture.width, height: picture.height };
+  if (limitPixels && areaOf(source) > MAX_PIXELS)
+    invalidImage(`at ${textOf(source)} it exceeds the pixel limit of ${MAX_PIXELS}`);
   const plan = planGeometry(source, steps.geometry);
-  const { scaled, region } = plan;
-  if (region.left < 0 || region.top < 0)
-    throw new Error(`it is smaller than ${region.width}x${region.height}`);
+  const isBoundless = limitPixels && !fixedSizeOf(steps.geometry);
+  if (areaOf(plan.scaled) < 1 || (isBoundless && areaOf(plan.output) > MAX_PIXELS))
+    invalidImage(`at ${textOf(source)} it is too narrow: it would become ${textOf(plan.scaled)}`);
+  if (steps.geometry.crop?.anchor === 'corner' && !isSameSize(plan.kept, plan.scaled))
+    invalidImage(`scaled to ${textOf(plan.scaled)}, it cannot be padded to ${textOf(plan.output)}`);
 
-  const isCmyk = space === 'cmyk';
-  if (isCmyk) image.pipelineColourspace('cmyk');
-  image
-    .removeAlpha()
-    .toColourspace(isCmyk ? 'cmyk' : channels === 1 ? 'b-w' : 'srgb')
-    .raw({ depth: 'uchar' });
-  const enlarges = scaled.width > source.width || scaled.height > source.height;
-  const scalesHere = enlarges || exactScaling === true;
-  // The library's defaults are sharper than Pillow's filters, by up to a fifth of the range.
-  if (!scalesHere)
-    image
-      .resize({ ...scaled, fit: 'fill', kernel: steps.filter, fastShrinkOnLoad: false })
-      .extract(region);
+  const inModelColours = (raster: Raster): Raster => (channels === 1 ? toGrey(raster) : raster);
+  const shrunk = exactScaling ? undefined : picture.shrink?.(plan, steps.resampling.filter);
+  if (shrunk) return { raster: inModelColours(await shrunk), plan, source };
 
-  // The library keeps its error text in one buffer for all threads, so it can be lost, or another picture's.
-  const read = await image.toBuffer().catch((cause: unknown) => {
-    throw new Error('it is damaged or cut short', { cause });
+  const scale = async (): Promise<Pixels> => ({
+    raster: resample(inModelColours(await picture.decode()), plan, steps.resampling),
+    plan,
+    source,
   });
-  const colours = isCmyk ? withoutInks(read, channels) : read;
-  const values = scalesHere ? resample(colours, source, plan, steps.filter) : colours;
-  return { values, width: region.width, height: region.height, source };
+  if (areaOf(source) <= LARGE_PIXELS) return scale();
+  const pixels = lastLarge.then(scale);
+  lastLarge = Promise.allSettled([pixels]).then(() => undefined);
+  return pixels;
 }
 
-/** CMYK to RGB or grey by Pillow's plain arithmetic. The library would assume a printer's profile. */
-function withoutInks(inks: Uint8Array, channels: 1 | 3): Uint8Array {
-  const light = (pixel: number, ink: number): number =>
-    ((255 - (inks[4 * pixel + ink] ?? 0)) * (255 - (inks[4 * pixel + 3] ?? 0))) / 255;
-  const grey = (pixel: number): number =>
-    0.299 * light(pixel, 0) + 0.587 * light(pixel, 1) + 0.114 * light(pixel, 2);
-  return new Uint8Array((inks.length / 4) * channels).map((_, at) =>
-    Math.round(channels === 1 ? grey(at) : light(Math.floor(at / 3), at % 3)),
-  );
+function textOf({ width, height }: Size): string {
+  return `${width}x${height}`;
 }

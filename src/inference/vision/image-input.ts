@@ -3,29 +3,32 @@ import { expects } from '../../formats/values/expects.js';
 import { handlerSetting } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel } from '../onnx/model.js';
 import { readModelJson } from '../onnx/model-json.js';
-import type { Geometry, Size } from './geometry.js';
-import { preprocessingOf, type Preprocessing } from './preprocessor.js';
+import { warnOfUnsupported } from '../onnx/warn-unsupported.js';
+import { fixedSizeOf, isSameSize, type Geometry, type Size } from './geometry.js';
+import { inspectProcessor } from './inspections.js';
+import { loadSharp, type Reading } from './picture.js';
+import { centreOf, USUAL_SIZE, usualSteps, type Preprocessing } from './preprocessing.js';
+import { classOfModelType } from './processors/classes.js';
+import { PROCESSOR_CONFIG, readProcessor } from './processors/read-processor.js';
 
 /** How to turn a picture into a model's input. Make it with `imageInputOf`. */
 export interface ImageInput {
   readonly type: 'float32' | 'float16' | 'uint8';
   readonly channels: 1 | 3;
   readonly channelsLast: boolean;
-  /** Shrinks exactly as Pillow does, which is slower and works on the main thread. */
+  /** False shrinks with sharp's filters, which are quicker than Pillow's and give other values. */
   readonly exactScaling?: boolean;
   /** @internal A uint8 input takes the pixels without the statistics. */
   readonly steps: Preprocessing;
+  /** @internal */
+  readonly reading: Reading;
   /** @internal Whether to refuse pictures so large that Pillow takes them for decompression bombs. */
   readonly limitPixels: boolean;
 }
 
-/** TorchServe's classifier and segmenter resize to 256, crop to 224, and use ImageNet's statistics. */
-const IMAGENET = { zoom: 256 / 224, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225] };
-const USUAL_SIZE = 224;
-
 /**
  * Takes size, channels and layout from the model's first input. The steps are those of its
- * `preprocessor_config.json`, else TorchServe's, and `handler:` settings change either.
+ * `preprocessor_config.json` or timm config, else TorchServe's, and `handler:` settings change either.
  *
  * @param usual What TorchServe does: `raw` for its detectors, which scale and normalize by themselves.
  */
@@ -57,11 +60,12 @@ export function imageInputOf(
     typeof dim === 'number' ? dim : side,
   );
   const size = inputHeight && inputWidth ? { width: inputWidth, height: inputHeight } : undefined;
-  const config = readModelJson(context, 'preprocessor_config.json');
-  const steps =
-    Object.keys(config).length > 0
-      ? preprocessingOf(config, channels)
-      : usualSteps(size, channels, usual);
+  const processor = readProcessor((file) => readModelJson(context, file));
+  const steps = processor?.steps ?? usualSteps(size, channels, usual);
+  warnOfUnsupported(context, inspectProcessor);
+  if (!processor) warnIfProcessorIsMissing(context);
+  // So that a broken installation fails the load, and not each request.
+  loadSharp();
 
   const perChannel = (setting: 'mean' | 'std'): readonly number[] => {
     const accepts = (value: unknown): boolean =>
@@ -77,53 +81,41 @@ export function imageInputOf(
     );
   };
   const geometry = fitted(steps.geometry, size, context);
+  if (processor && side === undefined && geometry.scale === size && size) {
+    console.warn(
+      `The model takes only ${size.width}x${size.height}, which its image processor does not give, so each picture is stretched to that size`,
+    );
+  }
   const limitPixels = context.systemProperties.limitMaxImagePixels;
   return {
     type,
     channels,
     channelsLast,
+    exactScaling: handlerSetting(context, 'exactScaling', expects.boolean) ?? true,
+    reading: {
+      turns: handlerSetting(context, 'exifOrientation', expects.boolean) ?? true,
+      // TorchServe's own steps fail on such a picture, so there they have no answer to follow.
+      clipsDeepGrey: processor !== undefined,
+    },
     limitPixels,
     steps: { ...steps, geometry, mean: perChannel('mean'), std: perChannel('std') },
   };
 }
 
-function usualSteps(
-  size: Size | undefined,
-  channels: number,
-  usual: 'imagenet' | 'raw',
-): Preprocessing {
-  const plain = {
-    filter: 'linear' as const,
-    mean: new Array<number>(channels).fill(0),
-    std: new Array<number>(channels).fill(1),
-  };
-  if (usual === 'raw') return { ...plain, geometry: {} };
-  const kept = size ?? { width: USUAL_SIZE, height: USUAL_SIZE };
-  // ImageNet's statistics mean nothing for a greyscale model, and its margin would cut off a digit.
-  if (channels === 1) return { ...plain, geometry: centreOf(kept, 1) };
-  return {
-    ...plain,
-    mean: IMAGENET.mean,
-    std: IMAGENET.std,
-    geometry: centreOf(kept, IMAGENET.zoom),
-  };
-}
-
-function centreOf(kept: Size, zoom: number): Geometry {
-  return {
-    cover: { width: Math.round(kept.width * zoom), height: Math.round(kept.height * zoom) },
-    crop: { ...kept, rounding: 'even' },
-  };
+function warnIfProcessorIsMissing(context: Context): void {
+  const { model_type: type } = readModelJson(context, 'config.json');
+  if (!classOfModelType(type) || context.modelYamlConfig.handler?.mean) return;
+  console.warn(
+    `This ${String(type)} model has no ${PROCESSOR_CONFIG}, so pictures get TorchServe's usual steps, which may not be those that it was trained with`,
+  );
 }
 
 /** Applies `handler.resize`, and makes sure that the result has the size that the model demands. */
 function fitted(geometry: Geometry, demanded: Size | undefined, context: Context): Geometry {
-  const gives = geometry.crop ?? geometry.stretch;
-  const kept = demanded ?? gives ?? { width: USUAL_SIZE, height: USUAL_SIZE };
+  const gives = fixedSizeOf(geometry);
+  const kept = demanded ?? gives ?? USUAL_SIZE;
   const shortSide = Math.min(kept.width, kept.height);
   const resize = handlerSetting(context, 'resize', expects.whole(shortSide));
   if (resize !== undefined) return centreOf(kept, resize / shortSide);
-  return !demanded || (gives?.width === demanded.width && gives.height === demanded.height)
-    ? geometry
-    : { stretch: demanded };
+  return !demanded || (gives && isSameSize(gives, demanded)) ? geometry : { scale: demanded };
 }

@@ -1,83 +1,118 @@
-// Scaling as Pillow does it. The image library enlarges with a shift of half a pixel, which changes
-// a sharp edge by up to a third of the range, so pictures that are too small come here, and
-// those that ask for `exactScaling`.
+// Scaling that gives Pillow's bytes: across and then down, in fixed point, rounded to 8 bits after
+// each pass. Only the rows and columns that the crop keeps are worked out.
 
-import type { Region, Size } from './geometry.js';
+import { isSameSize, type Plan, type Size } from './geometry.js';
+import { tapsOf, type Resampling, type Taps } from './taps.js';
 
-const FILTERS = {
-  linear: { reach: 1, weight: (x: number) => Math.max(0, 1 - x) },
-  cubic: {
-    reach: 2,
-    weight: (x: number) =>
-      x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? -0.5 * (((x - 5) * x + 8) * x - 4) : 0,
-  },
-};
-
-export type Filter = keyof typeof FILTERS;
-
-/** The source pixels that make one output pixel, along one axis. */
-interface Taps {
-  first: number;
-  weights: number[];
+export interface Raster extends Size {
+  /** Interleaved, 8 bits each. */
+  values: Uint8Array;
+  channels: 1 | 3;
 }
 
-/** Scales interleaved pixels from `source` to `scaled`, and gives only `region` of the result. */
+/** Pillow shrinks a picture downwards first if it is this many times as high as it is wide. */
+const STRIP_RATIO = 100;
+
+/** Gives the plan's `kept`. */
 export function resample(
-  pixels: Uint8Array,
-  source: Size,
-  { scaled, region }: { scaled: Size; region: Region },
-  filter: Filter,
-): Uint8ClampedArray {
-  const channels = pixels.length / (source.width * source.height);
-  const rows = tapsOf(source.height, scaled.height, region.top, region.height, filter);
-  const columns = tapsOf(source.width, scaled.width, region.left, region.width, filter);
-  const top = rows[0]?.first ?? 0;
-  const bottom = rows.reduce((end, { first, weights }) => Math.max(end, first + weights.length), 0);
-  const band = pixels.subarray(top * source.width * channels, bottom * source.width * channels);
-
-  const narrowed = convolve(band, source.width, channels, columns);
-  return convolve(
-    narrowed,
-    bottom - top,
-    region.width * channels,
-    rows.map(({ first, weights }) => ({ first: first - top, weights })),
+  raster: Raster,
+  { window, scaled, kept }: Plan,
+  resampling: Resampling,
+): Raster {
+  if ([window, scaled, kept].every((size) => isSameSize(size, raster))) return raster;
+  const columns = tapsOf(
+    { from: window.width, to: scaled.width, start: kept.left, count: kept.width },
+    resampling,
   );
+  const rows = tapsOf(
+    { from: window.height, to: scaled.height, start: kept.top, count: kept.height },
+    resampling,
+  );
+  const isStrip = window.height > STRIP_RATIO * window.width && scaled.height < window.height;
+  if (isStrip && resampling.library === 'pillow')
+    return across(down(raster, rows, window.top), columns, window.left);
+
+  const top = rows.firsts[0] as number;
+  const bottom = (rows.firsts.at(-1) as number) + (rows.lengths.at(-1) as number);
+  const stride = raster.width * raster.channels;
+  const band = {
+    ...raster,
+    values: raster.values.subarray((window.top + top) * stride, (window.top + bottom) * stride),
+    height: bottom - top,
+  };
+  return down(across(band, columns, window.left), rows, -top);
 }
 
-/** Scales the middle axis of `[any, length, stride]`. */
-function convolve(
-  input: Uint8Array | Uint8ClampedArray,
-  length: number,
-  stride: number,
-  taps: Taps[],
-): Uint8ClampedArray {
-  const output = new Uint8ClampedArray((input.length / length) * taps.length);
-  let next = 0;
-  for (let line = 0; line < input.length; line += length * stride) {
-    for (const { first, weights } of taps) {
-      for (let offset = line + first * stride, end = offset + stride; offset < end; offset++) {
-        let sum = 0.5;
-        for (let tap = 0; tap < weights.length; tap++)
-          sum += (input[offset + tap * stride] as number) * (weights[tap] as number);
-        output[next++] = Math.floor(sum);
-      }
+function across({ values, width, height, channels }: Raster, taps: Taps, offset: number): Raster {
+  const count = taps.firsts.length;
+  const output = new Uint8ClampedArray(count * height * channels);
+  const scaleRow = channels === 3 ? colourRow : greyRow;
+  for (let row = 0; row < height; row++)
+    scaleRow(values, (row * width + offset) * channels, output, row * count * channels, taps);
+  return { values: new Uint8Array(output.buffer), width: count, height, channels };
+}
+
+function colourRow(
+  input: Uint8Array,
+  from: number,
+  output: Uint8ClampedArray,
+  to: number,
+  { firsts, lengths, weights, bits }: Taps,
+): void {
+  const half = 1 << (bits - 1);
+  for (let column = 0, tap = 0; column < firsts.length; column++) {
+    let red = half;
+    let green = half;
+    let blue = half;
+    let at = from + 3 * (firsts[column] as number);
+    for (const end = tap + (lengths[column] as number); tap < end; tap++, at += 3) {
+      const weight = weights[tap] as number;
+      red = (red + Math.imul(input[at] as number, weight)) | 0;
+      green = (green + Math.imul(input[at + 1] as number, weight)) | 0;
+      blue = (blue + Math.imul(input[at + 2] as number, weight)) | 0;
     }
+    output[to++] = red >> bits;
+    output[to++] = green >> bits;
+    output[to++] = blue >> bits;
   }
-  return output;
 }
 
-function tapsOf(from: number, to: number, start: number, count: number, filter: Filter): Taps[] {
-  const { reach, weight } = FILTERS[filter];
-  // When shrinking, the filter widens to cover every source pixel.
-  const spread = Math.max(1, from / to);
-  return Array.from({ length: count }, (_, index) => {
-    const centre = ((start + index + 0.5) * from) / to;
-    const first = Math.max(0, Math.floor(centre - reach * spread + 0.5));
-    const length = Math.min(from, Math.floor(centre + reach * spread + 0.5)) - first;
-    const weights = Array.from({ length }, (__, tap) =>
-      weight(Math.abs(first + tap + 0.5 - centre) / spread),
-    );
-    const total = weights.reduce((sum, value) => sum + value, 0);
-    return { first, weights: weights.map((value) => value / total) };
-  });
+function greyRow(
+  input: Uint8Array,
+  from: number,
+  output: Uint8ClampedArray,
+  to: number,
+  { firsts, lengths, weights, bits }: Taps,
+): void {
+  for (let column = 0, tap = 0; column < firsts.length; column++) {
+    let sum = 1 << (bits - 1);
+    let at = from + (firsts[column] as number);
+    for (const end = tap + (lengths[column] as number); tap < end; tap++, at++)
+      sum = (sum + Math.imul(input[at] as number, weights[tap] as number)) | 0;
+    output[to++] = sum >> bits;
+  }
+}
+
+function down({ values, width, channels }: Raster, taps: Taps, offset: number): Raster {
+  const { firsts, lengths, weights, bits } = taps;
+  const stride = width * channels;
+  const output = new Uint8ClampedArray(firsts.length * stride);
+  const sums = new Int32Array(stride);
+  for (let row = 0, tap = 0; row < firsts.length; row++) {
+    sums.fill(1 << (bits - 1));
+    let from = ((firsts[row] as number) + offset) * stride;
+    for (const end = tap + (lengths[row] as number); tap < end; tap++, from += stride)
+      addRow(sums, values, from, weights[tap] as number);
+    storeRow(sums, output, row * stride, bits);
+  }
+  return { values: new Uint8Array(output.buffer), width, height: firsts.length, channels };
+}
+
+function addRow(sums: Int32Array, input: Uint8Array, from: number, weight: number): void {
+  for (let at = 0; at < sums.length; at++)
+    sums[at] = (sums[at] as number) + Math.imul(input[from + at] as number, weight);
+}
+
+function storeRow(sums: Int32Array, output: Uint8ClampedArray, to: number, bits: number): void {
+  for (let at = 0; at < sums.length; at++) output[to + at] = (sums[at] as number) >> bits;
 }

@@ -1,0 +1,107 @@
+// A picture file, opened to the values that Pillow would read from it.
+
+import { createRequire } from 'node:module';
+import type { default as sharpLibrary, KernelEnum } from 'sharp';
+import { messageOf } from '../../sdk/handler/errors.js';
+import { decodingFailed } from './blame.js';
+import { decodeBmp, isBmp, openBmp } from './bmp.js';
+import { clipped, withoutInks } from './colours.js';
+import { areaOf, type Plan, type Size } from './geometry.js';
+import { withOpaqueGif } from './gif.js';
+import type { Raster } from './resample.js';
+import type { Filter } from './taps.js';
+
+export interface Reading {
+  /** Whether a photo is turned as its EXIF orientation says. */
+  turns: boolean;
+  /** Whether 16-bit grey is cut off at 255, as Pillow does it, or scaled to 8 bits. */
+  clipsDeepGrey: boolean;
+}
+
+/** Its size is known, and nothing is decoded yet. */
+export interface Picture extends Size {
+  decode(): Promise<Raster>;
+  /** The plan's `kept` by sharp's own filters. Undefined for a filter or a picture that they do not suit. */
+  shrink?(plan: Plan, filter: Filter): Promise<Raster> | undefined;
+}
+
+/** sharp's default is sharper than these, by up to a fifth of the range. */
+const NEAREST_KERNELS: Partial<Record<Filter, keyof KernelEnum>> = {
+  bilinear: 'linear',
+  bicubic: 'cubic',
+  lanczos: 'lanczos3',
+};
+
+let library: typeof sharpLibrary | undefined;
+
+export function loadSharp(): typeof sharpLibrary {
+  if (library) return library;
+  try {
+    library = createRequire(import.meta.url)('sharp') as typeof sharpLibrary;
+  } catch (cause) {
+    throw new Error(`sharp, the library that reads pictures, cannot load: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+  // No picture is seen twice.
+  library.cache(false);
+  return library;
+}
+
+export async function openPicture(file: Buffer, reading: Reading): Promise<Picture> {
+  if (!isBmp(file)) return openWithSharp(withOpaqueGif(file), reading);
+  const bmp = openBmp(file);
+  return { width: bmp.width, height: bmp.height, decode: () => decodeBmp(bmp) };
+}
+
+async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): Promise<Picture> {
+  // Models are trained on what Pillow reads, and Pillow applies no colour profile.
+  const image = loadSharp()(file, {
+    ignoreIcc: true,
+    failOn: 'truncated',
+    limitInputPixels: false,
+  });
+  const facts = await image.metadata().catch((cause: unknown) => {
+    const reason = messageOf(cause).trim();
+    const hint = /unsupported/.test(reason) ? '; send JPEG, PNG, WebP, GIF, TIFF, AVIF or BMP' : '';
+    decodingFailed(cause, reason + hint);
+  });
+  // Pillow turns a TIFF as it opens it.
+  const isTurned = turns || facts.format === 'tiff';
+  if (isTurned) image.autoOrient();
+  const { width, height } = isTurned ? facts.autoOrient : facts;
+
+  const isCmyk = facts.space === 'cmyk';
+  const isClipped = clipsDeepGrey && facts.space === 'grey16' && !facts.hasAlpha;
+  const channels = facts.space === 'b-w' || facts.space === 'grey16' ? 1 : 3;
+  if (isCmyk) image.pipelineColourspace('cmyk');
+  image
+    .removeAlpha()
+    .toColourspace(isCmyk ? 'cmyk' : isClipped ? 'grey16' : channels === 1 ? 'b-w' : 'srgb')
+    .raw({ depth: isClipped ? 'ushort' : 'uchar' });
+
+  const read = async (size: Size): Promise<Raster> => {
+    const bytes = await image
+      .toBuffer()
+      .catch((cause: unknown) =>
+        decodingFailed(cause, 'it is damaged or cut short', channels * areaOf(size)),
+      );
+    // A plain view, since the loops that scale it are quickest when they see one kind of array.
+    const raw = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
+    const values = isCmyk ? withoutInks(raw) : isClipped ? clipped(raw) : raw;
+    return { values, width: size.width, height: size.height, channels };
+  };
+  return {
+    width,
+    height,
+    decode: () => read({ width, height }),
+    shrink({ window, scaled, kept }, filter) {
+      const kernel = NEAREST_KERNELS[filter];
+      // sharp enlarges with a shift of half a pixel, and weighs colours by their alpha.
+      const enlarges = scaled.width > width || scaled.height > height;
+      if (!kernel || enlarges || facts.hasAlpha || areaOf(window) < width * height) return;
+      image.resize({ ...scaled, fit: 'fill', kernel, fastShrinkOnLoad: false }).extract(kept);
+      return read(kept);
+    },
+  };
+}

@@ -8,7 +8,7 @@ import { openModel, readTensorRequest, runRequests, type Tensors } from 'torchse
 export const handle = defineHandler({
   async initialize(context) {
     const stacks = handlerSetting(context, 'stack', expects.boolean);
-    const model = await openModel(context);
+    const model = await openModel(context, undefined, { complete: true });
     // `readTensorRequest` uses these. A slip in them should fail the load, and not a request.
     const isLabelled = ([output, file]: [string, unknown]): boolean =>
       model.outputs.some(({ name }) => name === output) &&

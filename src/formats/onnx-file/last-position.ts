@@ -1,6 +1,7 @@
 // A causal model scores the whole vocabulary at every position of its prompt, and generation reads
 // only the last. For a small model, the others are half the work of reading a prompt.
 
+import { nodeField } from './graph-fields.js';
 import { encodeFields, type Field } from './protobuf-edit.js';
 import type { ProtobufFile, Span } from './protobuf-file.js';
 import {
@@ -66,15 +67,17 @@ export function lastPositionEdits(
   );
   const picking: Field[] = [
     [GRAPH.initializer, position],
-    node('Gather', [states, POSITION], STATES, attribute('axis', 1)),
+    nodeField('Gather', [states, POSITION], STATES, attribute('axis', 1)),
   ];
   if (!transpose || file.integer(table, TENSOR.type) !== FLOAT32)
-    return new Map([[head.span.start, [...picking, node('MatMul', [STATES, weights], product)]]]);
+    return new Map([
+      [head.span.start, [...picking, nodeField('MatMul', [STATES, weights], product)]],
+    ]);
 
   // The head shares the embedding table. The runtime would transpose it, and then pack that. Under a
   // name of its own it is packed straight from the file, and does not stay resident.
   const own = Buffer.concat([copyOf(table), encodeFields([TENSOR.name, WEIGHTS])]);
-  const fused = node('FusedMatMul', [STATES, WEIGHTS], product, attribute('transB', 1), [
+  const fused = nodeField('FusedMatMul', [STATES, WEIGHTS], product, attribute('transB', 1), [
     NODE.domain,
     'com.microsoft',
   ]);
@@ -82,14 +85,6 @@ export function lastPositionEdits(
     [transpose.span.start, []],
     [head.span.start, [...picking, [GRAPH.initializer, own], fused]],
   ]);
-}
-
-function node(opType: string, inputs: string[], output: string, ...more: Field[]): Field {
-  const names = inputs.map((name): Field => [NODE.input, name]);
-  return [
-    GRAPH.node,
-    encodeFields(...names, [NODE.output, output], [NODE.opType, opType], ...more),
-  ];
 }
 
 function attribute(name: string, value: number): Field {

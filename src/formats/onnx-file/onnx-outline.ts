@@ -53,7 +53,7 @@ export function readOnnxOutline(path: string): OnnxOutline {
   }
 }
 
-function valueIn(file: ProtobufFile, value: Span): OnnxValue {
+export function valueIn(file: ProtobufFile, value: Span): OnnxValue {
   const [tensor] = file.select(value, 2, 1);
   const [shape] = file.select(value, 2, 1, 2);
   const dims =

@@ -42,6 +42,18 @@ export class ProtobufFile {
     return undefined;
   }
 
+  /** The values of a repeated `int64` field of `span`, packed or not. */
+  int64s(span: Span, wanted: number): bigint[] {
+    const all: bigint[] = [];
+    for (const [number, value, start] of this.values(span)) {
+      if (number !== wanted) continue;
+      const cursor = { at: start };
+      const end = typeof value === 'number' ? start + 1 : value.end;
+      while (cursor.at < end) all.push(this.int64(cursor));
+    }
+    return all;
+  }
+
   /** The messages reached by following field numbers from `span`. */
   select(span: Span, ...path: number[]): Span[] {
     return path.reduce(
@@ -67,20 +79,21 @@ export class ProtobufFile {
     return bytes;
   }
 
-  private *values({ start, end }: Span): Generator<[number, Span | number]> {
+  private *values({ start, end }: Span): Generator<[number, Span | number, start: number]> {
     const cursor = { at: start };
     while (cursor.at < end) {
       const tag = this.varint(cursor);
       const [number, wireType] = [Math.floor(tag / 8), tag % 8];
       if (wireType === 0) {
-        yield [number, this.varint(cursor)];
+        const { at } = cursor;
+        yield [number, this.varint(cursor), at];
         continue;
       }
       const size = wireType === 2 ? this.varint(cursor) : FIXED_SIZES[wireType];
       if (size === undefined) throw new Error('it is not protobuf');
       const span = { start: cursor.at, end: (cursor.at += size) };
       if (span.end > end) throw new Error('it is cut short, or not protobuf');
-      if (wireType === 2) yield [number, span];
+      if (wireType === 2) yield [number, span, span.start];
     }
   }
 
@@ -92,6 +105,15 @@ export class ProtobufFile {
       if (byte < 0x80) return value;
     }
     throw new Error('it is not protobuf');
+  }
+
+  private int64(cursor: { at: number }): bigint {
+    let value = 0n;
+    for (let shift = 0n, byte = 0x80; byte >= 0x80 && shift < 70n; shift += 7n) {
+      byte = this.byteAt(cursor.at++);
+      value |= BigInt(byte & 0x7f) << shift;
+    }
+    return BigInt.asIntN(64, value);
   }
 
   private byteAt(at: number): number {

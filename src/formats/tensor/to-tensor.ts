@@ -2,6 +2,17 @@ import { inspect } from 'node:util';
 import { toFloat16 } from './float16.js';
 import { allocate, type Tensor, type TensorType } from './tensor.js';
 
+/** A value that JSON can hold and a tensor cannot. It comes from a request, which gets a 400. */
+export class UnfitValueError extends TypeError {}
+
+/** The runtime would read a string only up to its first NUL. */
+export function checkText(text: unknown): void {
+  if (typeof text !== 'string' || !text.includes('\0')) return;
+  throw new UnfitValueError(
+    `${inspect(text, { maxStringLength: 40 })} holds a NUL character, at which ONNX Runtime's Node binding would cut it`,
+  );
+}
+
 /** The shape and row-major elements of nested arrays. A lone value has no dimensions. */
 export function flatten(nested: unknown): { dims: number[]; elements: unknown[] } {
   const dims: number[] = [];
@@ -19,7 +30,10 @@ export function flatten(nested: unknown): { dims: number[]; elements: unknown[] 
   return { dims, elements };
 }
 
-/** Builds a tensor from nested arrays. Throws a TypeError for a value that `type` cannot hold. */
+/**
+ * Builds a tensor from nested arrays. In a float tensor, null is NaN.
+ * Throws a TypeError for a value that `type` cannot hold, and for a string with a NUL.
+ */
 export function toTensor<Type extends TensorType>(nested: unknown, type: Type): Tensor<Type> {
   const { dims, elements } = flatten(nested);
   const data = allocate(type, elements.length);
@@ -36,7 +50,14 @@ export function toTensor<Type extends TensorType>(nested: unknown, type: Type): 
 }
 
 function storedForm(element: unknown, type: TensorType): number | bigint | string | undefined {
-  if (type === 'string') return typeof element === 'string' ? element : undefined;
+  if (element === null) {
+    if (type.startsWith('float')) return storedForm(NaN, type);
+    throw new UnfitValueError(`null is not a valid ${type}; only a float can be missing, as NaN`);
+  }
+  if (type === 'string') {
+    checkText(element);
+    return typeof element === 'string' ? element : undefined;
+  }
   if (type === 'bool') {
     return [true, false, 0, 1].includes(element as number) ? Number(element) : undefined;
   }

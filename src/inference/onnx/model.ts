@@ -1,20 +1,13 @@
 import type { InferenceSession } from 'onnxruntime-node';
-import {
-  stack,
-  toFloat32,
-  unstack,
-  type Tensor,
-  type TensorType,
-} from '../../formats/tensor/tensor.js';
+import { stack, toFloat32, unstack, type Tensor } from '../../formats/tensor/tensor.js';
+import { scoresName } from '../../formats/onnx-file/zip-map.js';
+import { checkText } from '../../formats/tensor/to-tensor.js';
 import { onnxRuntime } from './runtime.js';
+import { isFourBit, type TensorSpec } from './served-values.js';
+import type { SettableSession } from './session-edits.js';
 import type { TunedSession } from './session.js';
 
-export interface TensorSpec {
-  name: string;
-  type: TensorType;
-  /** A dimension that can vary is its symbolic name, which may be empty. */
-  dims: readonly (number | string)[];
-}
+export type { TensorSpec };
 
 export type Tensors = Record<string, Tensor>;
 
@@ -23,35 +16,67 @@ type Observed = <Result>(run: () => Promise<Result>) => Promise<Result>;
 /** An open ONNX model. A run blocks the event loop, although it returns a promise. */
 export class OnnxModel {
   readonly inputs: readonly TensorSpec[];
-  /** Sequence and map outputs are left out: the runtime cannot hand them to JavaScript. */
+  /** Inputs that have a default value in the graph. A run may feed any of them. */
+  readonly optionalInputs: readonly TensorSpec[];
+  /** Sequences, maps, optional values and 4-bit tensors are left out: the runtime cannot hand them to JavaScript. */
   readonly outputs: readonly TensorSpec[];
   /** The execution provider that serves it, such as `cpu` or `cuda`. */
   readonly provider: string;
   readonly threads: number;
   readonly #session: InferenceSession;
   readonly #observed: Observed;
+  readonly #openSettable: TunedSession['openSettable'];
+  readonly #fourBit: string[];
+  #settable: Promise<SettableSession> | undefined;
+  /** What the session calls the outputs that it has under another name. */
+  readonly #aliases: Map<string, string>;
 
   /** @internal */
-  constructor({ session, provider, threads }: TunedSession, observed: Observed) {
+  constructor(
+    { session, provider, threads, values, openSettable }: TunedSession,
+    observed: Observed,
+  ) {
     this.#observed = observed;
     this.#session = session;
     this.provider = provider;
     this.threads = threads;
-    this.inputs = specsOf(session.inputMetadata);
-    this.outputs = specsOf(session.outputMetadata);
+    this.#openSettable = openSettable;
+    this.inputs = values.inputs;
+    this.optionalInputs = values.optionalInputs;
+    this.outputs = values.outputs;
+    this.#fourBit = session.outputMetadata.filter(isFourBit).map(({ name }) => name);
+    this.#aliases = new Map(
+      values.outputs.filter(({ keys }) => keys).map(({ name }) => [name, scoresName(name)]),
+    );
   }
 
   /** One run. A lone tensor feeds the first input. Naming the outputs saves copying the others. */
   async run(feeds: Tensors | Tensor, outputNames?: readonly string[]): Promise<Tensors> {
     const { Tensor: OrtTensor } = onnxRuntime();
-    const ortFeeds = Object.entries(this.#named(feeds)).map(
-      ([name, { type, data, dims }]) => [name, new OrtTensor(type, data, dims)] as const,
-    );
-    const fetches = outputNames ?? this.outputs.map(({ name }) => name);
+    const ortFeeds = mapValues(this.#named(feeds), ({ type, data, dims }) => {
+      if (type === 'string') (data as string[]).forEach(checkText);
+      return new OrtTensor(type, data, dims);
+    });
+    const names = outputNames ?? this.outputs.map(({ name }) => name);
+    const fatal = this.#fourBit.find((name) => names.includes(name));
+    if (fatal) throw new Error(`The output "${fatal}" has 4 bits a value, and cannot be fetched`);
+    const fetches = names.map((name) => this.#aliases.get(name) ?? name);
+
+    // Until a default is overridden, the model costs what it would without any.
+    const { session, defaults } = this.optionalInputs.some(({ name }) =>
+      Object.hasOwn(ortFeeds, name),
+    )
+      ? await (this.#settable ??= this.#openSettable())
+      : { session: this.#session, defaults: undefined };
     const results = await this.#observed(() =>
-      this.#session.run(Object.fromEntries(ortFeeds), fetches),
+      session.run(defaults ? { ...defaults, ...ortFeeds } : ortFeeds, fetches),
     );
-    return mapValues(results, ({ type, dims, data }) => ({ type, dims, data }) as Tensor);
+    return Object.fromEntries(
+      names.map((name, index) => {
+        const { type, dims, data } = results[fetches[index] as string] as Tensor;
+        return [name, { type, dims, data }];
+      }),
+    );
   }
 
   /**
@@ -65,8 +90,9 @@ export class OnnxModel {
     const named = items.map((item) => this.#named(item));
     const byShape = groupIndexes(
       named.map((item) =>
-        Object.values(item)
-          .map(({ dims }) => dims.join())
+        Object.entries(item)
+          .map(([name, { dims }]) => `${name} ${dims.join()}`)
+          .sort()
           .join(' '),
       ),
     );
@@ -112,12 +138,6 @@ export class OnnxModel {
       ? { [this.inputs[0]?.name ?? '']: feeds as Tensor }
       : (feeds as Tensors);
   }
-}
-
-function specsOf(metadata: readonly InferenceSession.ValueMetadata[]): TensorSpec[] {
-  return metadata.flatMap((value) =>
-    value.isTensor ? [{ name: value.name, type: value.type as TensorType, dims: value.shape }] : [],
-  );
 }
 
 function mapValues<From, To>(

@@ -1,9 +1,11 @@
 import { relative, resolve } from 'node:path';
 import { isFile } from '../../formats/model-dir/handler-name.js';
 import { findOnnxFile, isPyTorchFile, notOnnxMessage } from '../../formats/model-dir/model-file.js';
+import { readSettings } from '../../formats/model-dir/settings.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { OnnxModel } from './model.js';
-import { openSession } from './session.js';
+import { unusableMessage, type Unusable } from './served-values.js';
+import { openSession, type SessionRequest } from './session.js';
 import { madeUpFeeds, warmUp } from './warm-up.js';
 
 /**
@@ -11,41 +13,63 @@ import { madeUpFeeds, warmUp } from './warm-up.js';
  *
  * @param file Relative to the model directory. By default the manifest's `serializedFile`.
  * @param warmup False for a handler that warms the model up itself, on real input.
+ * @param complete True for a handler that answers with every output. One that a ZipMap makes is then
+ *   there as its scores, with `keys`, and any other value that is not a plain tensor fails the load.
  */
 export function openModel(
   context: Context,
   file?: string,
-  { warmup = true } = {},
+  { warmup = true, complete = false } = {},
 ): Promise<OnnxModel> {
-  return open(context, file, warmup);
+  return open(context, file, warmup, { complete });
 }
 
 /** A causal model, whose `logits` may come for the last position alone. It is not warmed up. */
 export function openDecoder(context: Context, file: string): Promise<OnnxModel> {
-  return open(context, file, false, 'logits');
+  return open(context, file, false, { lastPositionOf: 'logits' });
 }
 
 async function open(
   context: Context,
   file: string | undefined,
   warmup: boolean,
-  lastPositionOf?: string,
+  request: SessionRequest,
 ): Promise<OnnxModel> {
   const start = performance.now();
   const path = modelPath(context, file);
   const name = relative(context.modelDir, path);
-  const session = await openSession(path, context, lastPositionOf);
+  const session = await openSession(path, context, request);
+  reportUnusable(context, name, session.values.unusable, request.complete);
   const model = new OnnxModel(session, (run) =>
     context.observer.during('run', { file: name }, run),
   );
   if (warmup) await warmUp(context, () => model.run(madeUpFeeds(model)));
 
-  const { inputs, outputs, provider, threads } = model;
-  context.signatures.set(name, { file: name, provider, inputs, outputs });
+  const { inputs, optionalInputs, outputs, provider, threads } = model;
+  context.signatures.set(name, {
+    file: name,
+    provider,
+    inputs,
+    ...(optionalInputs.length > 0 && { optionalInputs }),
+    outputs,
+  });
   console.info(
     `Opened ${name} on ${provider} with ${threads} thread(s) in ${Math.round(performance.now() - start)} ms`,
   );
   return model;
+}
+
+function reportUnusable(context: Context, file: string, values: Unusable[], refuses = false): void {
+  const { acceptUnsupported: accepted = [] } = readSettings(context.modelYamlConfig);
+  const found = values.filter(({ side, name }) => side === 'input' || !accepted.includes(name));
+  if (found.length === 0) return;
+  const message = `In ${file}, ${unusableMessage(found)}`;
+  if (!refuses) return console.warn(`${message}, so the handler does not get it`);
+  const names = found.map(({ name }) => name).join(', ');
+  const escape = found.every(({ side }) => side === 'output')
+    ? `, or serve it without that by setting "acceptUnsupported: [${names}]" under "node:" in its config`
+    : '';
+  throw new Error(`${message}. Export the model with plain tensors${escape}.`);
 }
 
 export function modelPath({ modelDir, manifest }: Context, file?: string): string {

@@ -18,7 +18,9 @@ export async function runRequests(
     stacks && typeof batchName === 'string' && others.every((name) => name === batchName);
   const shapeOf = (feeds: Tensors): string | undefined => {
     const dims = model.inputs.map(({ name }) => feeds[name]?.dims);
-    return canStack && dims.every((own) => own && own[0] === dims[0]?.[0])
+    // A run has one value of each optional input, so a request that sets one runs alone.
+    const setsDefault = model.optionalInputs.some(({ name }) => Object.hasOwn(feeds, name));
+    return canStack && !setsDefault && dims.every((own) => own && own[0] === dims[0]?.[0])
       ? dims.map((own) => own?.slice(1).join()).join(' ')
       : undefined;
   };

@@ -1,11 +1,19 @@
 import { realpathSync, statSync } from 'node:fs';
-import { dirname, sep } from 'node:path';
+import { sep } from 'node:path';
 import type { InferenceSession } from 'onnxruntime-node';
 import { readSettings, type Provider } from '../../formats/model-dir/settings.js';
+import { readDeclaredValues } from '../../formats/onnx-file/declared-values.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { messageOf } from '../../sdk/handler/errors.js';
 import { cpuQuota } from './cpu-quota.js';
 import { onnxRuntime } from './runtime.js';
+import {
+  servedValues,
+  unusableMessage,
+  unusableTensors,
+  type ServedValues,
+} from './served-values.js';
+import type { SettableSession } from './session-edits.js';
 import { planThreads } from './threads.js';
 
 /** Where the frontend unpacks an archive. A model directory is a link one level further down. */
@@ -17,17 +25,23 @@ export interface TunedSession {
   session: InferenceSession;
   provider: Provider;
   threads: number;
+  values: ServedValues;
+  /** Opens the model again, in a form whose optional inputs can be fed. */
+  openSettable: () => Promise<SettableSession>;
 }
 
-/**
- * Opens a session on the first provider that works: `node.providers`, else the GPU given, else the CPU.
- *
- * @param lastPositionOf An output that may be cut down to its last position.
- */
+export interface SessionRequest {
+  /** An output that may be cut down to its last position. */
+  lastPositionOf?: string;
+  /** Whether a ZipMap's output gives its scores. Otherwise it is unusable. */
+  complete?: boolean;
+}
+
+/** Opens a session on the first provider that works: `node.providers`, else the GPU given, else the CPU. */
 export async function openSession(
   path: string,
   context: Context,
-  lastPositionOf?: string,
+  { lastPositionOf, complete }: SessionRequest,
 ): Promise<TunedSession> {
   const settings = readSettings(context.modelYamlConfig);
   const { gpuId } = context.systemProperties;
@@ -36,6 +50,10 @@ export async function openSession(
     context.modelYamlConfig.minWorkers,
     cpuQuota(),
   );
+
+  const declared = readDeclaredValues(path);
+  const scoresOf =
+    declared?.outputs.flatMap(({ name, keys }) => (complete && keys ? name : [])) ?? [];
 
   // Given a list, the runtime throws for a provider that is missing instead of moving on.
   const providers = settings.providers ?? (gpuId === null ? ['cpu'] : ['cuda', 'cpu']);
@@ -48,12 +66,23 @@ export async function openSession(
         interOpNumThreads: 1,
         extra: { session: { intra_op: waiting } },
       };
-      const maps = provider === 'cpu' && (settings.mapWeights ?? isWorthMapping(path, context));
-      const session = await (maps
-        ? createMapped(path, options, lastPositionOf)
+      const mapsWeights =
+        provider === 'cpu' && (settings.mapWeights ?? isWorthMapping(path, context));
+      const changes = { mapsWeights, lastPositionOf, scoresOf };
+      const session = await (mapsWeights || scoresOf.length > 0
+        ? (await import('./session-edits.js')).createChanged(path, options, changes)
         : onnxRuntime().InferenceSession.create(path, options));
-      return { session, provider, threads };
+      const values = servedValues(session, declared);
+      const optional = values.optionalInputs.map(({ name }) => name);
+      const openSettable = async (): Promise<SettableSession> =>
+        (await import('./session-edits.js')).createSettable(path, options, changes, optional);
+      return { session, provider, threads, values, openSettable };
     } catch (error) {
+      const odd = /^Unsupported data type/.test(messageOf(error)) ? unusableTensors(declared) : [];
+      if (odd.length > 0) {
+        const fix = 'Cast such a value to or from float32 inside the graph';
+        throw new Error(`Cannot open ${path}: ${unusableMessage(odd)}. ${fix}.`, { cause: error });
+      }
       lastError = error;
       const next = providers[position + 1];
       if (next)
@@ -75,31 +104,6 @@ function isWorthMapping(path: string, { modelDir }: Context): boolean {
     realpathSync(path).startsWith(realpathSync(modelDir) + sep) &&
     statSync(path).size >= LEAST_MAPPED_FILE_BYTES
   );
-}
-
-async function createMapped(
-  path: string,
-  options: InferenceSession.SessionOptions & { extra: { session: object } },
-  lastPositionOf: string | undefined,
-): Promise<InferenceSession> {
-  const { InferenceSession } = onnxRuntime();
-  const { mappedGraph } = await import('../../formats/onnx-file/mapped-graph.js');
-  try {
-    const file = realpathSync(path);
-    const session = {
-      ...options.extra.session,
-      model_external_initializers_file_folder_path: dirname(file),
-    };
-    return await InferenceSession.create(mappedGraph(file, lastPositionOf), {
-      ...options,
-      extra: { session },
-    });
-  } catch (error) {
-    // If the file is at fault, this throws the runtime's own words for that.
-    const whole = await InferenceSession.create(path, options);
-    console.warn(`${path} was read whole, as its weights could not be mapped: ${messageOf(error)}`);
-    return whole;
-  }
 }
 
 function executionProviders(

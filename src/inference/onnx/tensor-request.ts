@@ -5,8 +5,11 @@ import { isRecord } from '../../formats/values/record.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
 import { classCountOf, classify, labelsOf } from './classification.js';
-import type { OnnxModel, Tensors } from './model.js';
+import { mapsOf, mapTextsOf, withMaps } from './map-outputs.js';
+import type { OnnxModel, Tensors, TensorSpec } from './model.js';
 import { readTensor } from './signature.js';
+
+const LISTED_DEFAULTS = 8;
 
 export interface TensorRequest {
   /** Checked against the model, but not necessarily all of its inputs. */
@@ -28,12 +31,16 @@ export function readTensorRequest(
   idx: number,
 ): TensorRequest {
   const body = parsed(input);
-  const isInput = (name: string): boolean => model.inputs.some((spec) => spec.name === name);
+  const inputOf = (name: unknown): TensorSpec | undefined =>
+    model.inputs.find((spec) => spec.name === name) ??
+    model.optionalInputs.find((spec) => spec.name === name);
+  const plain = (outputs: Tensors): unknown => withMaps(outputs, model.outputs, mapsOf);
+  const asTensors = (outputs: Tensors): Tensors => withMaps(outputs, model.outputs, mapTextsOf);
   const feedsOf = (entries: [unknown, unknown][]): Tensors =>
     Object.fromEntries(
       entries.map(([name, value]) => {
         const spec =
-          model.inputs.find((known) => known.name === name) ??
+          inputOf(name) ??
           invalidInput(`the model has no input ${JSON.stringify(name)}; ${signatureOf(model)}`);
         return [spec.name, readTensor(value, spec)];
       }),
@@ -45,15 +52,15 @@ export function readTensorRequest(
     return {
       feeds: feedsOf([[model.inputs[0]?.name, body]]),
       isPart: false,
-      answer: (outputs) => outputs,
+      answer: plain,
     };
   }
-  if ('datatype' in body && !isInput('datatype'))
-    return { feeds: feedsOf([[body.name, body]]), isPart: true, answer: (outputs) => outputs };
+  if ('datatype' in body && !inputOf('datatype'))
+    return { feeds: feedsOf([[body.name, body]]), isPart: true, answer: asTensors };
 
   const { inputs, outputs: wanted, id } = body;
   if (!Array.isArray(inputs) || !inputs.every(isRecord) || inputs.length === 0) {
-    return { feeds: feedsOf(Object.entries(body)), isPart: false, answer: (outputs) => outputs };
+    return { feeds: feedsOf(Object.entries(body)), isPart: false, answer: plain };
   }
   const requested: unknown[] =
     Array.isArray(wanted) && wanted.length > 0 ? wanted : [...model.outputs];
@@ -77,14 +84,25 @@ export function readTensorRequest(
         .filter(([name]) => classCounts.has(name))
         .map(([name, tensor]) => {
           const count = classCounts.get(name);
-          return outputOf(count ? classify(tensor, count, labelsOf(name, context)) : tensor, name);
+          const { keys } = model.outputs.find((spec) => spec.name === name) ?? {};
+          if (!count) return outputOf(keys ? mapTextsOf(tensor, keys) : tensor, name);
+          const labels = keys
+            ? Object.fromEntries(keys.map(String).entries())
+            : labelsOf(name, context);
+          return outputOf(classify(tensor, count, labels), name);
         }),
     }),
   };
 }
 
-export function signatureOf({ inputs }: OnnxModel): string {
-  return `it takes ${inputs.map(({ name, type, dims }) => `"${name}": ${type}[${dims.join(', ')}]`).join(', ')}`;
+export function signatureOf({ inputs, optionalInputs: optional }: OnnxModel): string {
+  const listOf = (specs: readonly TensorSpec[]): string =>
+    specs.map(({ name, type, dims }) => `"${name}": ${type}[${dims.join(', ')}]`).join(', ');
+  // Some exporters list every weight as an input with a default.
+  const more =
+    optional.length > LISTED_DEFAULTS ? ` and ${optional.length - LISTED_DEFAULTS} more` : '';
+  const others = `, and optionally ${listOf(optional.slice(0, LISTED_DEFAULTS))}${more}`;
+  return `it takes ${listOf(inputs)}${optional.length > 0 ? others : ''}`;
 }
 
 /** The input, parsed as JSON if it came without that content type. */

@@ -66,7 +66,9 @@ function readInput(input: unknown, openInference: boolean): { name: string; data
     }
     const { elements } = flatten(data);
     toTensor(elements, type);
-    return { ...input, name, data: nest(elements, dimsOf(shape, elements.length)) };
+    // Only a float can be null by now.
+    const values = elements.includes(null) ? elements.map((element) => element ?? NaN) : elements;
+    return { ...input, name, data: nest(values, dimsOf(shape, elements.length)) };
   } catch (error) {
     throw badEnvelope(`input "${name}": ${messageOf(error).replace(/^Invalid request: /, '')}`);
   }

@@ -1,6 +1,7 @@
 // From anything that went wrong to the code and message that a client sees.
 
 import type { ErrorDetail } from '../../formats/model-dir/settings.js';
+import { UnfitValueError } from '../../formats/tensor/to-tensor.js';
 import { messageOf, PredictionException } from '../../sdk/handler/errors.js';
 
 export interface Failure {
@@ -23,6 +24,8 @@ const OUT_OF_MEMORY =
 export function failureOf(thrown: unknown, detail: ErrorDetail): Failure {
   if (thrown instanceof PredictionException && thrown.name === 'HookFailure')
     return failureOf(thrown.cause, detail);
+  if (thrown instanceof UnfitValueError)
+    return failureOf(new PredictionException(`Invalid input: ${thrown.message}`, 400), detail);
   if (thrown instanceof PredictionException) {
     const { errorCode: code } = thrown;
     const message = shorten(messageOf(thrown));

@@ -1,3 +1,5 @@
+// A changed copy of a model, for the runtime to open in place of its file.
+//
 // Given a path, ONNX Runtime reads the whole file and then copies each weight out of what it read.
 // Given a graph that says where in the file each weight lies, it maps them instead: the load is
 // shorter, and an embedding table stays in the page cache, shared by all workers.
@@ -5,22 +7,33 @@
 import { basename } from 'node:path';
 import { editFields, encodeFields, type Field } from './protobuf-edit.js';
 import { ProtobufFile, type Span } from './protobuf-file.js';
-import { lastPositionEdits } from './last-position.js';
 import { ENTRY, EXTERNAL, GRAPH, MODEL, TENSOR } from './onnx-fields.js';
 
 /** Smaller ones stay in the graph, where shape inference can read them. */
 const LEAST_MAPPED_BYTES = 2 ** 16;
 
 /**
- * The model at `path`, with its large weights as external data in that same file.
+ * Says what should replace which of the graph's fields, by where each starts.
  *
- * @param lastPositionOf An output of which only the last position is needed.
+ * @param copyOf Encodes an initializer.
  */
-export function mappedGraph(path: string, lastPositionOf?: string): Buffer {
+export type GraphEdit = (
+  file: ProtobufFile,
+  graph: Span,
+  copyOf: (tensor: Span) => Buffer,
+) => Map<number, Field[]> | undefined;
+
+/** @param mapsWeights Whether its large weights become external data in that same file. */
+export function editedModel(
+  path: string,
+  edits: readonly GraphEdit[],
+  mapsWeights: boolean,
+): Buffer {
   const file = new ProtobufFile(path);
-  const mapped = (tensor: Span): Buffer =>
+  const copyOf = (tensor: Span): Buffer =>
     editFields(file, tensor, (number, { start, end }) => {
-      if (number !== TENSOR.rawData || end - start < LEAST_MAPPED_BYTES) return undefined;
+      if (!mapsWeights || number !== TENSOR.rawData || end - start < LEAST_MAPPED_BYTES)
+        return undefined;
       const place = { location: basename(path), offset: start, length: end - start };
       const entries = Object.entries(place).map(([key, value]): Field => [
         TENSOR.externalData,
@@ -32,13 +45,13 @@ export function mappedGraph(path: string, lastPositionOf?: string): Buffer {
   try {
     return editFields(file, file.root, (part, graph) => {
       if (part !== MODEL.graph) return undefined;
-      const edits = lastPositionOf
-        ? lastPositionEdits(file, graph, lastPositionOf, mapped)
-        : undefined;
+      const changes = new Map(edits.flatMap((edit) => [...(edit(file, graph, copyOf) ?? [])]));
       const edited = editFields(file, graph, (number, value) => {
-        const isLarge =
-          number === GRAPH.initializer && value.end - value.start > LEAST_MAPPED_BYTES;
-        return isLarge ? [[number, mapped(value)]] : edits?.get(value.start);
+        const isMapped =
+          mapsWeights &&
+          number === GRAPH.initializer &&
+          value.end - value.start > LEAST_MAPPED_BYTES;
+        return changes.get(value.start) ?? (isMapped ? [[number, copyOf(value)]] : undefined);
       });
       return [[part, edited]];
     });

@@ -1,6 +1,6 @@
 // `start` on a machine that has Java and Node, and no Python.
 
-import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { cli, isRunning, outputOf, pack, postJson, startServer } from '../support/command.js';
@@ -128,6 +128,25 @@ test('its logs keep each request, the metrics and the life of a worker, without 
   await expect.poll(() => read('mine'), { timeout: 5000 }).toContain('POST /predictions/scripted');
   await running.stop();
 });
+
+test.each(['TS_CONFIG_FILE', 'the working directory'])(
+  'the frontend obeys the first key after a byte-order mark, in a file from %s',
+  async (where) => {
+    const { dir, env } = await frontendFolder();
+    const path = join(dir, 'config.properties');
+    writeFileSync(path, `\ufeffmax_request_size=50\n${readFileSync(path, 'utf8')}`);
+    const running = await startServer(
+      ['start', '--ncs', '--dt', '--model-store', store, '--models', 'scripted.mar'],
+      {
+        cwd: dir,
+        env: { ...env, ...cache, ...(where === 'TS_CONFIG_FILE' && { [where]: path }) },
+      },
+    );
+    const response = await postJson(`${running.url}/predictions/scripted`, 'a'.repeat(100));
+    expect(response.status).toBe(413);
+    await running.stop();
+  },
+);
 
 test('a Python model is told what it lacks', () => {
   expect(frontend.modelLog()).toMatch(/is written in Python.*pip install torchserve==0.12.0/);

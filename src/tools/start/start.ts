@@ -59,7 +59,12 @@ export async function runFrontend(
     shim.path,
     ...serverArgs,
   ];
-  const frontend = spawn(java, args, { stdio: ['ignore', 2, 2] });
+  // This variable outranks the flag, so it too must name the file that the flag does.
+  const env = {
+    ...process.env,
+    ...(process.env.TS_CONFIG_FILE && { TS_CONFIG_FILE: config.file }),
+  };
+  const frontend = spawn(java, args, { stdio: ['ignore', 2, 2], env });
   let stopping = false;
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     // The frontend stops its workers before it exits. A second signal does not wait for that.

@@ -14,8 +14,8 @@ const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // These start from the worker's bytecode, and a standalone archive has no other copy of them.
 const IN_EVERY_WORKER = ['js-yaml', 'pino', 'uuid'];
-// It is a few kilobytes, and runs only once a BMP comes.
-const BUNDLED = [...IN_EVERY_WORKER, 'fast-bmp'];
+// These are a few kilobytes, and run only once a BMP comes, or a config has an unknown key.
+const BUNDLED = [...IN_EVERY_WORKER, 'fast-bmp', 'leven'];
 
 const common = {
   bundle: true,

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { expects } from '../values/expects.js';
 import { isRecord } from '../values/record.js';
 import { readYamlMapping } from '../values/yaml.js';
+import { OWN_SECTIONS } from './config-keys.js';
 import type { Manifest } from './manifest.js';
 import { readSettings } from './settings.js';
 
@@ -50,7 +51,7 @@ export function readModelConfigFile(given: string): ModelConfig {
   try {
     const config = readYamlMapping(path);
     warnOfIgnoredValues(config, path);
-    for (const section of ['handler', 'node']) {
+    for (const section of OWN_SECTIONS) {
       if (!isRecord(config[section] ?? {}))
         throw new Error(`${section}: must hold "key: value" lines`);
     }

@@ -69,6 +69,8 @@ const RULES: Rules<Required<Settings>> = {
   ),
 };
 
+export const SETTING_NAMES = Object.keys(RULES);
+
 export function readSettings(config: { node?: unknown }, env = process.env): Settings {
   const given = (config.node ?? {}) as Partial<Settings>;
   const complaint = firstComplaint(

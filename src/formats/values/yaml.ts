@@ -16,6 +16,20 @@ const schema = YAML11_SCHEMA.withTags(
 export function readYamlMapping(path: string): Record<string, unknown> {
   const text = decodeText(readFileSync(path));
   if (text === undefined) throw new Error('it is not UTF-8 text');
+  try {
+    return parseMapping(text);
+  } catch (cause) {
+    // Text copied from a web page has these, and the parser's excerpt shows them as spaces.
+    const line = text.split('\n').findIndex((one) => /^[^#]*\u00a0/.test(one)) + 1;
+    if (line === 0) throw cause;
+    throw new Error(
+      `line ${line} has a no-break space, which YAML does not take for a space: ${(cause as Error).message}`,
+      { cause },
+    );
+  }
+}
+
+function parseMapping(text: string): Record<string, unknown> {
   // `json` lets a repeated key replace the earlier one, as it does in TorchServe.
   const documents = loadAll(text, { schema, json: true });
   if (documents.length > 1) throw new Error('it holds several YAML documents; expected one');

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { builtInNames, taskOfHandler } from '../../../handlers/catalogue.js';
 import type { Contents } from './archive/contents.js';
@@ -6,7 +7,7 @@ import {
   isPythonHandler,
   parseHandlerName,
 } from '../../formats/model-dir/handler-name.js';
-import type { ManifestModel } from '../../formats/model-dir/manifest.js';
+import { MODEL_MANIFEST, type ManifestModel } from '../../formats/model-dir/manifest.js';
 import { isOnnxFile, isPyTorchFile, notOnnxMessage } from '../../formats/model-dir/model-file.js';
 import { fittingTask } from './fitting-task.js';
 import type { LocatedModel } from './locate.js';
@@ -32,6 +33,7 @@ export function chooseHandler(
     throw new Error(nothingToServe(source, contents));
   }
 
+  if (source && flag === undefined) warnOfOutrankedHandler(source.dir, name);
   const { file, exportName } = parseHandlerName(name);
   const suffix = exportName ? `:${exportName}` : '';
   const inSource =
@@ -49,6 +51,21 @@ export function chooseHandler(
   if (isPythonHandler(source?.dir ?? '.', file)) throw new Error(pythonHandlerMessage(file));
   throw new Error(
     `The handler ${file} is neither a TypeScript or JavaScript file nor a built-in (${builtInNames()})`,
+  );
+}
+
+/** A person who adds a `handler.ts` to an exported model expects it to run. */
+export function warnOfOutrankedHandler(dir: string, named: string): void {
+  const usual = findHandlerFile(dir, 'handler');
+  const chosen = findHandlerFile(dir, parseHandlerName(named).file);
+  if (!usual || usual === chosen) return;
+  const [code, name] = [chosen ? readFileSync(chosen, 'utf8') : '', basename(usual)];
+  // The named handler may import it. A bundle shows that by a comment above its code.
+  const isImported = /['"][./]+\/handler(\.\w+)?['"]/.test(code);
+  const isBundled = !chosen?.endsWith('/handler.mjs') && code.includes(`\n// ${name}\n`);
+  if (isImported || isBundled) return;
+  console.error(
+    `warning: ${name} is ignored, because the manifest names the handler ${named}. To use it, set "handler": "${name}" in ${MODEL_MANIFEST}, or give --handler ${name}.`,
   );
 }
 

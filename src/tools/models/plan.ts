@@ -21,6 +21,7 @@ import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
 import { chooseHandler } from './choose-handler.js';
 import { companionFiles } from '../../../handlers/catalogue.js';
 import { CONFIG_FILES } from '../../formats/model-dir/companions.js';
+import { howToName } from '../../formats/model-dir/ignored-config.js';
 import { addExtraFiles } from './extra-files.js';
 import type { LocatedModel } from './locate.js';
 import { leaveOutProjectFiles } from './project-files.js';
@@ -49,6 +50,11 @@ export function planModel(source: LocatedModel | undefined, flags: ModelFlags): 
   const existing = source && !source.onnxFile ? readManifest(source.dir) : null;
   const model: ManifestModel = { ...existing?.model };
   if (source) addSource(source, model, contents);
+  if (existing && !existing.model.configFile && model.configFile && !flags.configFile) {
+    console.error(
+      `warning: the manifest does not name ${model.configFile}. It is used here, but TorchServe would ignore it. ${howToName(model.configFile)}`,
+    );
+  }
 
   for (const key of ['serializedFile', 'configFile'] as const) {
     const path = flags[key];
@@ -88,7 +94,7 @@ function addSource(
   contents: Contents,
 ): void {
   model.serializedFile ??= onnxFile ?? findOnnxFile(dir);
-  model.configFile ??= CONFIG_FILES.find((name) => isFile(join(dir, name)));
+  model.configFile ||= usualConfigFile(dir);
   if (!onnxFile) {
     contents.addFolder(dir, '', (name) => isForeign(dir, name));
   }
@@ -98,6 +104,11 @@ function addSource(
     else if (named.includes(name))
       throw new Error(`The manifest names ${name}, which is not in ${dir}`);
   }
+}
+
+/** The config of a model whose manifest, if it has one, names none. */
+export function usualConfigFile(dir: string): string | undefined {
+  return CONFIG_FILES.find((name) => isFile(join(dir, name)));
 }
 
 function namedFiles({ serializedFile, configFile }: ManifestModel): string[] {

@@ -2,8 +2,9 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { MODEL_MANIFEST, readManifest, type Manifest } from '../../formats/model-dir/manifest.js';
 import { scratchFolder } from './archive/scratch.js';
+import { warnOfOutrankedHandler } from './choose-handler.js';
 import { locateModel, type LocatedModel } from './locate.js';
-import { planModel } from './plan.js';
+import { planModel, usualConfigFile } from './plan.js';
 
 /** A folder that a worker can load. */
 export interface PreparedModel {
@@ -13,7 +14,10 @@ export interface PreparedModel {
   manifest: Manifest;
 }
 
-/** A model that lacks a manifest gets one in a folder of links, so that its own folder is not touched. */
+/**
+ * A model whose manifest is missing or incomplete gets the one that `pack` would write. That goes in
+ * a folder of links, so that the model's own folder is not touched.
+ */
 export async function prepareModel(model: string, handler?: string): Promise<PreparedModel> {
   return prepareLocated(await locateModel(model), handler);
 }
@@ -21,7 +25,9 @@ export async function prepareModel(model: string, handler?: string): Promise<Pre
 export function prepareLocated(source: LocatedModel, handler?: string): PreparedModel {
   const own = source.onnxFile ? null : readManifest(source.dir);
   const isRenumbered = source.version !== undefined && source.version !== own?.model.modelVersion;
-  if (own?.model.handler && handler === undefined && !isRenumbered) {
+  const lacksConfig = !own?.model.configFile && usualConfigFile(source.dir) !== undefined;
+  if (own?.model.handler && handler === undefined && !isRenumbered && !lacksConfig) {
+    warnOfOutrankedHandler(source.dir, own.model.handler);
     return {
       dir: source.dir,
       name: own.model.modelName ?? source.name,

@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { inspectionsOf, taskOfHandler } from '../../../handlers/catalogue.js';
+import { taskOfHandler } from '../../../handlers/catalogue.js';
+import { parseHandlerName } from '../../formats/model-dir/handler-name.js';
+import { ignoredConfigFiles, ignoredKeys } from '../../formats/model-dir/ignored-config.js';
 import { MODEL_MANIFEST, type Manifest } from '../../formats/model-dir/manifest.js';
 import { readModelConfigFile, type ModelConfig } from '../../formats/model-dir/model-config.js';
 import { isOnnxFile } from '../../formats/model-dir/model-file.js';
-import { findUnsupported, unsupportedMessage } from '../../formats/model-dir/unsupported.js';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { checkTarget, writeArchive, type ArchiveFormat } from '../models/archive/write.js';
 import { decodeText } from '../../formats/values/text.js';
@@ -13,6 +14,7 @@ import { planModel, type ModelFlags, type ModelPlan } from '../models/plan.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { leftOutMessage } from '../models/project-files.js';
 import { addLauncher, bundleInPlace, provenance } from './node-parts.js';
+import { refuseUnsupported } from './refuse-unsupported.js';
 import { addRuntime, type RuntimeSource } from './runtime.js';
 
 export const ARCHIVE_FORMATS = {
@@ -36,7 +38,8 @@ export async function packModel(model: string | undefined, options: PackOptions)
   const [format, suffix] = ARCHIVE_FORMATS[options.archiveFormat];
   const target = resolve(options.exportPath, plan.manifest.model.modelName + suffix);
   checkTarget(target, options.force ?? false);
-  const { handler } = await complete(plan, options.runtime);
+  const { handler, config } = await complete(plan, options.runtime);
+  await warnOfIgnoredConfig(plan, handler, config);
   if (options.standalone) addRuntime(plan.contents, handler, options);
 
   if (plan.leftOut.length > 0) console.error(leftOutMessage(plan.leftOut));
@@ -49,19 +52,19 @@ export async function packModel(model: string | undefined, options: PackOptions)
 export async function asPacked(model: string, handler: string | undefined): Promise<PreparedModel> {
   const plan = planModel(await locateModel(model), { handler });
   const dir = scratchFolder();
-  const packed = await complete(plan);
+  const { handler: packed, manifest } = await complete(plan);
   plan.contents.writeFolder(dir, 'link');
-  return { dir, name: plan.manifest.model.modelName, ...packed };
+  return { dir, name: plan.manifest.model.modelName, handler: packed, manifest };
 }
 
 async function complete(
   plan: ModelPlan,
   runtime = 'python',
-): Promise<{ handler: string; manifest: Manifest }> {
+): Promise<{ handler: string; manifest: Manifest; config: ModelConfig }> {
   const config = configOf(plan);
   makeLoadable(plan, config);
-  await refuseUnsupported(plan, config);
   const handler = await bundleInPlace(plan.contents, plan.manifest.model.handler);
+  await refuseUnsupported(plan.contents, handler, config);
   addLauncher(plan.contents);
   // What is left of a Python model would make the frontend run pip.
   const model = {
@@ -72,7 +75,7 @@ async function complete(
   };
   const manifest = { ...plan.manifest, ...provenance('0.12.0'), runtime, model };
   plan.contents.replace(MODEL_MANIFEST, { text: JSON.stringify(manifest, null, 2) });
-  return { handler, manifest };
+  return { handler, manifest, config };
 }
 
 function configOf({ manifest: { model }, contents }: ModelPlan): ModelConfig {
@@ -80,14 +83,23 @@ function configOf({ manifest: { model }, contents }: ModelPlan): ModelConfig {
   return path ? readModelConfigFile(path) : {};
 }
 
-async function refuseUnsupported(
+/** Where a model is loaded, its worker says this. */
+async function warnOfIgnoredConfig(
   { manifest, contents }: ModelPlan,
+  handler: string,
   config: ModelConfig,
 ): Promise<void> {
-  const task = taskOfHandler(manifest.model.handler);
-  const inspections = task ? await inspectionsOf(task) : [];
-  const found = findUnsupported(inspections, (name) => contents.pathOf(name), config);
-  if (found.length > 0) throw new Error(unsupportedMessage(found));
+  const { configFile } = manifest.model;
+  const code = contents.textOf(parseHandlerName(handler).file);
+  const warnings = [
+    ...ignoredConfigFiles(configFile, (name) => contents.names.includes(name)),
+    ...(await ignoredKeys(
+      config,
+      configFile ?? '',
+      code === undefined ? {} : { code: () => code },
+    )),
+  ];
+  for (const warning of warnings) console.error(`warning: ${warning}`);
 }
 
 /** Mends or refuses now what the frontend would later report only as "Failed to start workers". */

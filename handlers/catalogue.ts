@@ -13,6 +13,7 @@ const TENSORS: Input = { kind: 'tensors', libraries: ['onnxruntime-node'], compa
 
 const TEXT: Input = {
   kind: 'text',
+  proof: async () => (await import('./proofs/texts.js')).anyText,
   libraries: ['onnxruntime-node', 'tokenizers'],
   companions: [CHECKPOINT_CONFIG, ...TOKENIZER_FILES],
   inspection: async () =>
@@ -25,6 +26,7 @@ const TEXT: Input = {
 
 const IMAGES: Input = {
   kind: 'images',
+  proof: async () => (await import('./proofs/images.js')).anyPicture,
   libraries: ['onnxruntime-node', 'sharp'],
   companions: [CHECKPOINT_CONFIG, 'preprocessor_config.json', 'processor_config.json'],
   inspection: async () => (await import('../src/inference/vision/inspections.js')).inspectProcessor,
@@ -70,6 +72,7 @@ export const TASKS: readonly Task[] = [
     inspection: () => generationInspection('encoder-decoder'),
     config: { ...BATCHED, continuousBatching: true },
     sample: GREETING,
+    proof: async () => (await import('./proofs/generators.js')).rewriting,
     comparison: 'numbers',
     signatureName: 'suggest_text',
   },
@@ -88,6 +91,7 @@ export const TASKS: readonly Task[] = [
     inspection: () => generationInspection('causal'),
     config: { ...BATCHED, continuousBatching: true },
     sample: GREETING,
+    proof: async () => (await import('./proofs/generators.js')).continuing,
     comparison: 'numbers',
     signatureName: 'suggest_text',
   },
@@ -102,6 +106,7 @@ export const TASKS: readonly Task[] = [
       (await import('../src/inference/text/tokenizer-settings.js')).inspectQuestionOrder,
     config: BATCHED,
     sample: '{"question": "Who came?", "context": "Ada came."}',
+    proof: async () => (await import('./proofs/encoders.js')).answering,
     comparison: 'ranking',
   },
   {
@@ -115,6 +120,7 @@ export const TASKS: readonly Task[] = [
     companions: SENTENCE_FILES,
     config: BATCHED,
     sample: GREETING,
+    proof: async () => (await import('./proofs/encoders.js')).embedding,
     comparison: 'cosine',
     signatureName: 'embed_text',
   },
@@ -127,6 +133,7 @@ export const TASKS: readonly Task[] = [
     companions: LABEL_FILES,
     config: BATCHED,
     sample: GREETING,
+    proof: async () => (await import('./proofs/encoders.js')).classifying,
     comparison: 'ranking',
     signatureName: 'predict_text',
     answersWithLabels: true,
@@ -140,6 +147,7 @@ export const TASKS: readonly Task[] = [
     companions: LABEL_FILES,
     config: BATCHED,
     sample: GREETING,
+    proof: async () => (await import('./proofs/encoders.js')).tagging,
     comparison: 'numbers',
     signatureName: 'tag_text',
     answersWithLabels: true,
@@ -154,6 +162,7 @@ export const TASKS: readonly Task[] = [
     config: BATCHED,
     // One mask in each of the two usual spellings; the other is read as text.
     sample: 'Paris is the [MASK] of France. Rome is the <mask> of Italy.',
+    proof: async () => (await import('./proofs/encoders.js')).filling,
     comparison: 'ranking',
   },
   {
@@ -166,6 +175,7 @@ export const TASKS: readonly Task[] = [
     // It runs one image at a time, so waiting for a batch gains nothing.
     config: {},
     sample: PIXEL,
+    proof: async () => (await import('./proofs/images.js')).detecting,
     comparison: 'boxes',
     answersWithLabels: true,
   },
@@ -178,6 +188,7 @@ export const TASKS: readonly Task[] = [
     companions: LABEL_FILES,
     config: BATCHED,
     sample: PIXEL,
+    proof: async () => (await import('./proofs/images.js')).labelling,
     comparison: 'ranking',
     answersWithLabels: true,
   },
@@ -190,6 +201,7 @@ export const TASKS: readonly Task[] = [
     companions: [],
     config: BATCHED,
     sample: PIXEL,
+    proof: async () => (await import('./proofs/images.js')).segmenting,
     comparison: 'pixels',
   },
   BASE_TASK,

@@ -2,6 +2,7 @@
 
 import type { ModelConfig } from '../src/formats/model-dir/model-config.js';
 import type { Inspection } from '../src/formats/model-dir/unsupported.js';
+import type { Proof } from './proofs/proof.js';
 
 export interface Task {
   /** The built-in's name, as a manifest gives it. */
@@ -21,6 +22,8 @@ export interface Task {
   config: ModelConfig;
   /** A text body that the handler answers, for `check` and the curl lines that the servers print. */
   sample?: string;
+  /** How `export` proves it, where its input's proof does not suit. */
+  proof?: () => Promise<Proof>;
   /** How two of its answers are compared. */
   comparison: Comparison;
   /** For a versioned bundle's `model.assets`: mead-baseline's name for the task, where it has one. */
@@ -50,6 +53,8 @@ export interface Input {
   companions: readonly string[];
   /** Finds the settings in those files that are not implemented. */
   inspection?: () => Promise<Inspection>;
+  /** The proof of a task whose requests and answers are just its pipeline's. */
+  proof?: () => Promise<Proof>;
   /** Without one of these files the model cannot load. */
   needs?: { oneOf: readonly string[]; description: string };
 }

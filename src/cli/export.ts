@@ -4,12 +4,14 @@ import type { VersionOptions } from '../tools/export/export-version.js';
 import type { InputShape } from '../tools/export/run-python.js';
 import { TASK_NAMES, taskNamed } from '../tools/export/tasks.js';
 import { HANDLER_HELP } from './model-options.js';
+import { workerCommand } from './own-commands.js';
 
 type Flags = Partial<VersionOptions> & { out: string };
 
 const EXAMPLES = `
 Examples:
   torchserve-node export distilbert/distilgpt2 --out gpt
+  torchserve-node export ./my-checkpoint --out reviews --samples reviews.jsonl
   torchserve-node export resnet.mar --input-shape 1,3,224,224 --out resnet
   torchserve-node export resnet --out models --project shop --name photos --zip`;
 
@@ -45,7 +47,9 @@ function version(text: string): bigint {
 export function addExport(program: Command): void {
   program
     .command('export')
-    .description('Turn a checkpoint or a hub model into a servable ONNX model directory')
+    .description(
+      "Turn a checkpoint or a hub model into a servable ONNX model directory, and prove that it gives Python's answers",
+    )
     .argument(
       '<source>',
       'a hub id, a checkpoint folder, a TorchScript file, a state dict, or a .mar; for a bundle, any ONNX model too',
@@ -64,6 +68,13 @@ export function addExport(program: Command): void {
       'for TorchScript or a class: one per input, with its batch dimension',
       shapes,
     )
+    .addOption(
+      new Option(
+        '--samples <sample...>',
+        "prove the model on these, in place of its task's own: request files, folders of them, or .jsonl files",
+      ).conflicts('verify'),
+    )
+    .option('--no-verify', 'write the model without proving that its answers are right')
     .option(
       '--project <project>',
       'write a versioned bundle: <out>/<project>/<name>/<version>',
@@ -81,17 +92,18 @@ export function addExport(program: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (source: string, flags: Flags, command: Command) => {
       const { project, name, modelVersion, remote, zip, handler } = flags;
+      const options = { ...flags, command: workerCommand };
       if (project && name) {
         const [{ exportVersion }, { asPacked }] = await Promise.all([
           import('../tools/export/export-version.js'),
           import('../tools/pack/pack-model.js'),
         ]);
-        console.log(await exportVersion(source, { ...flags, project, name }, asPacked));
+        console.log(await exportVersion(source, { ...options, project, name }, asPacked));
         return;
       }
       if ([project, name, modelVersion, remote, zip, handler].some((flag) => flag !== undefined))
         command.error('error: these flags are for a bundle, which needs both --project and --name');
       const { exportModel } = await import('../tools/export/export-model.js');
-      console.log(await exportModel(source, flags));
+      console.log(await exportModel(source, options));
     });
 }

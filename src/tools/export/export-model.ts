@@ -13,12 +13,24 @@ import { taskOfHandler } from '../../../handlers/catalogue.js';
 import type { Task } from '../../../handlers/task.js';
 import { MODEL_MANIFEST } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile } from '../../formats/model-dir/model-file.js';
+import { readSamples } from '../compare/samples.js';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { fittingTask } from '../models/fitting-task.js';
+import { hasCheckpoint } from '../models/hub.js';
 import { usableName } from '../models/plan.js';
-import { runExporter, type Comparison, type InputShape } from './run-python.js';
+import type { PreparedModel } from '../models/prepare.js';
+import { findingsText } from '../models/verification.js';
+import type { Trial } from './proof/prove.js';
+import {
+  exporterFor,
+  PythonError,
+  type Exporter,
+  type InputShape,
+  type Job,
+} from './run-python.js';
 import { findSource, type Source } from './source.js';
 import { checkTaskFits } from './tasks.js';
+import { verifyModel } from './verify.js';
 
 export interface ExportOptions {
   out: string;
@@ -26,6 +38,11 @@ export interface ExportOptions {
   quantize?: 'int8';
   modelFile?: string;
   inputShape?: InputShape[];
+  /** SAMPLE arguments, to prove the model on in place of its task's own. */
+  samples?: string[];
+  verify?: boolean;
+  /** Starts a worker. */
+  command: readonly string[];
 }
 
 const CONFIG_FILE = 'model-config.yaml';
@@ -48,10 +65,26 @@ export async function buildModel(
   parent: string,
   options: ExportOptions,
 ): Promise<{ dir: string; handler: string; comparison: string }> {
-  const out = join(scratchFolder(parent, '.exporting-'), 'model');
-  mkdirSync(out);
+  const samples = options.samples && readSamples(options.samples);
+  const dir = join(scratchFolder(parent, '.exporting-'), 'model');
+  mkdirSync(dir);
 
-  const comparison = await writeModel(source, out, options);
+  const python = exporterFor(jobFor(source, dir, options));
+  try {
+    await convert(source, dir, python);
+    const [model, task] = makeServable(source, dir, options);
+    const { command, inputShape: inputShapes } = options;
+    const against = await referenceOf(source);
+    const trial = { model, task, against, python, command, inputShapes, samples };
+    const findings = await verifyModel(trial, options);
+    return { dir, handler: task.handler, comparison: findingsText(findings) };
+  } finally {
+    python.close();
+  }
+}
+
+/** Chooses the task, and writes the manifest and the config. */
+function makeServable(source: Source, out: string, options: ExportOptions): [PreparedModel, Task] {
   const serializedFile = findOnnxFile(out) ?? 'model.onnx';
   const own = taskOfHandler(source.handler);
   const fitting = fittingTask(join(out, serializedFile), join(out, 'config.json'));
@@ -74,49 +107,41 @@ export async function buildModel(
   mkdirSync(dirname(join(out, MODEL_MANIFEST)));
   writeFileSync(join(out, MODEL_MANIFEST), JSON.stringify({ runtime: 'python', model }, null, 2));
   writeFileSync(join(out, CONFIG_FILE), configFor(task));
-  return { dir: out, handler, comparison };
+  return [{ dir: out, name: model.modelName, handler, manifest: { model } }, task];
 }
 
-/** Returns a sentence on how the result compares with its source. */
-async function writeModel(
-  source: Source,
-  out: string,
-  { task, quantize, inputShape }: ExportOptions,
-): Promise<string> {
+function jobFor(source: Source, out: string, { task, inputShape }: ExportOptions): Job {
   if (inputShape && source.kind !== 'module')
     console.error('warning: --input-shape is not used, since this model says what it takes');
-  const job = { out, task: task?.checkpoint?.name, quantize: quantize !== undefined };
-  let comparison: Comparison;
-  if (source.kind === 'onnx') {
-    cpSync(source.dir, out, { recursive: true });
-    if (!quantize)
-      return "These are the hub's own ONNX weights, unchanged, so there is no difference to report";
-    comparison = await runExporter({
+  const job = { out, task: task?.checkpoint?.name };
+  if (source.kind !== 'module')
+    return {
       ...job,
-      kind: 'onnx',
-      source: join(out, findOnnxFile(out) ?? ''),
-    });
-  } else if (source.kind === 'checkpoint') {
-    comparison = await runExporter({ ...job, kind: 'checkpoint', source: source.location });
-  } else {
-    if (!inputShape)
-      throw new Error(
-        `${source.name} does not say what it takes. Give an --input-shape, such as 1,3,224,224.`,
-      );
-    comparison = await runExporter({
-      ...job,
-      kind: 'module',
-      source: source.weights,
-      modelFile: source.modelFile,
-      inputs: inputShape,
-    });
-    const labels = join(dirname(source.weights), 'index_to_name.json');
-    if (existsSync(labels)) copyFileSync(labels, join(out, 'index_to_name.json'));
-  }
-  const { difference, largest } = comparison;
-  return difference === null
-    ? 'The outputs on a made-up sample were empty or differed in shape, so check the model on real input'
-    : `On a sample whose outputs reach ${largest.toPrecision(3)}, the largest difference from the source is ${difference.toExponential(1)}`;
+      kind: 'checkpoint',
+      source: source.kind === 'onnx' ? source.id : source.location,
+    };
+  if (!inputShape)
+    throw new Error(
+      `${source.name} does not say what it takes. Give an --input-shape, such as 1,3,224,224.`,
+    );
+  const { weights, modelFile } = source;
+  return { ...job, kind: 'module', source: weights, modelFile, inputs: inputShape };
+}
+
+async function convert(source: Source, out: string, python: Exporter): Promise<void> {
+  if (source.kind === 'onnx') return cpSync(source.dir, out, { recursive: true });
+  await python.call('export').catch((cause: Error) => {
+    throw cause instanceof PythonError
+      ? new Error(`The export failed: ${cause.message}`, { cause })
+      : cause;
+  });
+  const labels = source.kind === 'module' && join(dirname(source.weights), 'index_to_name.json');
+  if (labels && existsSync(labels)) copyFileSync(labels, join(out, 'index_to_name.json'));
+}
+
+async function referenceOf(source: Source): Promise<Trial['against']> {
+  if (source.kind === 'module') return 'module';
+  return source.kind === 'checkpoint' || (await hasCheckpoint(source.id)) ? 'pipeline' : 'nothing';
 }
 
 function configFor({ config }: Task): string {

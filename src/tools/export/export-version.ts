@@ -32,7 +32,7 @@ export async function exportVersion(
   const home = resolve(options.out, options.project, options.name);
   const nearest = nearestFolder(home);
   checkVersionIsFree(home, options.modelVersion);
-  const { model, handler, comparison } = await asOnnx(argument, nearest, options);
+  const { model, handler, converted, comparison } = await asOnnx(argument, nearest, options);
   const packed = await asPacked(model, options.handler ?? handler);
   const filesOf = versionFiles(packed, options.name, options.remote ?? false);
   if (handler) {
@@ -47,6 +47,10 @@ export async function exportVersion(
   const path = options.zip ? `${target}.zip` : target;
   renameSync(partial, path);
 
+  if (converted && packed.handler !== converted)
+    console.error(
+      `warning: the model was checked with ${converted}, and not with ${packed.handler}`,
+    );
   const latest = listVersions(home)[0]?.number ?? 0n;
   if (latest > BigInt(version))
     console.error(`warning: the latest version of ${home} is still ${latest}`);
@@ -57,11 +61,11 @@ async function asOnnx(
   argument: string,
   parent: string,
   options: VersionOptions,
-): Promise<{ model: string; handler?: string; comparison: string }> {
+): Promise<{ model: string; handler?: string; converted?: string; comparison: string }> {
   try {
     const source = await findSource(argument, options.modelFile, true);
-    const { dir, comparison } = await buildModel(source, parent, options);
-    return { model: dir, comparison };
+    const { dir, handler, comparison } = await buildModel(source, parent, options);
+    return { model: dir, converted: handler, comparison };
   } catch (error) {
     if (!(error instanceof AlreadyOnnx)) throw error;
   }
@@ -70,6 +74,10 @@ async function asOnnx(
       `${argument} is ONNX already, and is copied as it is. Give --quantize, --input-shape and --model-file with its source.`,
     );
   }
+  if (options.samples)
+    throw new Error(
+      `${argument} is ONNX already, so there is no source to prove it against. Give --samples with its source.`,
+    );
   return {
     model: argument,
     handler: options.task?.handler,

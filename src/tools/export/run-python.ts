@@ -1,14 +1,32 @@
+// The exporter's Python process. It lives through the export and its proof, since PyTorch is slow to import.
+
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { scratchFolder } from '../models/archive/scratch.js';
-import { readJsonFile } from '../../formats/values/json-file.js';
 import { exportPython } from './environment.js';
 import checkpoint from './python/checkpoint.py';
+import graph_check from './python/graph_check.py';
 import main from './python/main.py';
-import torchModule from './python/torch_module.py';
+import module_reference from './python/module_reference.py';
+import pipeline_reference from './python/pipeline_reference.py';
+import recording from './python/recording.py';
+import sentence_reference from './python/sentence_reference.py';
+import torch_module from './python/torch_module.py';
 import { recordsForPython } from './tasks.js';
+
+const SOURCES = {
+  checkpoint,
+  graph_check,
+  main,
+  module_reference,
+  pipeline_reference,
+  recording,
+  sentence_reference,
+  torch_module,
+};
 
 export interface InputShape {
   dims: number[];
@@ -16,33 +34,41 @@ export interface InputShape {
 }
 
 export interface Job {
-  kind: 'checkpoint' | 'module' | 'onnx';
+  kind: 'checkpoint' | 'module';
   source: string;
   out: string;
   task?: string;
-  quantize?: boolean;
   modelFile?: string;
   inputs?: InputShape[];
 }
 
-export interface Comparison {
-  /** The largest, between the source's outputs and the export's. Null if they cannot be compared. */
-  difference: number | null;
-  /** The size of the source's largest output. */
-  largest: number;
+/** What Python raised. The process goes on. */
+export class PythonError extends Error {}
+
+export interface Exporter {
+  /** Calls a method of main.py's `Exporter`, one at a time. */
+  call<Result = void>(method: string, keywords?: object): Promise<Result>;
+  close(): void;
 }
 
-export async function runExporter(job: Job): Promise<Comparison> {
+/** The process starts at the first call, so a job that needs no Python installs none. */
+export function exporterFor(job: Job): Exporter {
+  let started: Exporter | undefined;
+  return {
+    call: (method, keywords) => (started ??= start(job)).call(method, keywords),
+    close: () => started?.close(),
+  };
+}
+
+function start(job: Job): Exporter {
   const dir = scratchFolder();
-  for (const [name, source] of Object.entries({ main, checkpoint, torch_module: torchModule })) {
+  for (const [name, source] of Object.entries(SOURCES))
     writeFileSync(join(dir, `${name}.py`), source);
-  }
-  const outcome = join(dir, 'outcome.json');
   const child = spawn(
     exportPython(),
-    ['-B', join(dir, 'main.py'), JSON.stringify({ ...job, tasks: recordsForPython(), outcome })],
+    ['-B', join(dir, 'main.py'), JSON.stringify({ ...job, tasks: recordsForPython() })],
     {
-      stdio: ['ignore', 2, 2],
+      stdio: ['pipe', 2, 2, 'pipe'],
       env: {
         ...process.env,
         ORT_DISABLE_TELEMETRY: '1',
@@ -51,14 +77,30 @@ export async function runExporter(job: Job): Promise<Comparison> {
       },
     },
   );
-  process.once('exit', () => child.kill('SIGKILL'));
-  const [code, signal] = (await once(child, 'exit')) as [number | null, string | null];
-
-  const result = readJsonFile(outcome) as (Comparison & { error?: string }) | undefined;
-  if (!result)
-    throw new Error(
-      `The exporter stopped with ${signal ?? `code ${code}`}${signal === 'SIGKILL' ? ', perhaps for lack of memory' : ''}`,
+  const close = (): void => void child.kill('SIGKILL');
+  process.prependOnceListener('exit', close);
+  const ending = new Promise<string>((resolve) => {
+    child.once('error', ({ message }) => resolve(message));
+    child.once('exit', (code, signal) =>
+      resolve(
+        signal === 'SIGKILL' ? 'SIGKILL, perhaps for lack of memory' : (signal ?? `code ${code}`),
+      ),
     );
-  if (result.error) throw new Error(`The export failed: ${result.error}`);
-  return result;
+  });
+  // A process that has died shows in its missing reply.
+  child.stdin?.on('error', () => undefined);
+  const replies = createInterface({ input: child.stdio[3] as Readable })[Symbol.asyncIterator]();
+
+  return {
+    close,
+    async call<Result>(method: string, keywords = {}) {
+      child.stdin?.write(`${JSON.stringify([method, keywords])}\n`);
+      const line = await Promise.race([replies.next(), ending]);
+      if (typeof line === 'string' || line.done)
+        throw new Error(`The exporter stopped with ${await ending}`);
+      const { value, error } = JSON.parse(line.value) as { value: Result; error?: string };
+      if (error !== undefined) throw new PythonError(error);
+      return value;
+    },
+  };
 }

@@ -11,7 +11,7 @@ import { fetchHubModel, NoOnnxWeights } from '../models/hub.js';
 import { bundlesBelow, isVersion } from '../models/versions/versions.js';
 
 export type Source = { name: string; handler?: string } & (
-  | { kind: 'onnx'; dir: string }
+  | { kind: 'onnx'; id: string; dir: string }
   /** `location` is a folder or a hub id. */
   | { kind: 'checkpoint'; location: string }
   | { kind: 'module'; weights: string; modelFile?: string }
@@ -66,7 +66,7 @@ async function onHub(argument: string): Promise<Source> {
     );
   }
   try {
-    return { kind: 'onnx', name: basename(id), dir: await fetchHubModel(id) };
+    return { kind: 'onnx', name: basename(id), id, dir: await fetchHubModel(id) };
   } catch (error) {
     if (error instanceof NoOnnxWeights)
       return { kind: 'checkpoint', name: basename(id), location: id };

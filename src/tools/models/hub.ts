@@ -51,6 +51,16 @@ export async function fetchHubModel(id: string): Promise<string> {
   return dir;
 }
 
+/** Whether the hub has PyTorch weights for it too. Without a network, none can be had. */
+export async function hasCheckpoint(id: string): Promise<boolean> {
+  const listing = await get(`api/models/${id}`).then(
+    (response) => response.json() as Promise<Listing>,
+    () => undefined,
+  );
+  const isWeights = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
+  return listing?.siblings.some(({ rfilename }) => isWeights.test(rfilename)) ?? false;
+}
+
 async function downloadModel(id: string, { sha, siblings }: Listing, dir: string): Promise<void> {
   const names = siblings.map(({ rfilename }) => rfilename);
   const atTop = names.filter((name) => isOnnxFile(name) && !name.includes('/'));

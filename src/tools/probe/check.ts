@@ -4,6 +4,7 @@ import { describeRequest, restRequest } from '../worker-client/batch.js';
 import type { Metric } from '../../sdk/metrics/metric.js';
 import { sampleOf } from '../models/curl-line.js';
 import type { PreparedModel } from '../models/prepare.js';
+import { findingsText, readVerification } from '../models/verification.js';
 import { fileRequest } from './predict.js';
 import { withSession, type Session, type SessionOptions } from './session.js';
 
@@ -41,12 +42,29 @@ export async function checkModel(model: PreparedModel, options: CheckOptions): P
       console.error(`error: the frontend would ignore the config's ${ignored.join(', ')}`);
     return answers && ignored.length === 0;
   });
+  await showVerification(model);
   const own = metrics.filter(({ name }) => !DECLARED.includes(name));
   if (own.length > 0)
     console.log(
       `Add these to the frontend's metrics.yaml, or it will drop them:\n\n${declarationsOf(own)}`,
     );
   return passed;
+}
+
+/** A record that no longer holds is worth a warning, but the model may well be right. */
+async function showVerification(model: PreparedModel): Promise<void> {
+  try {
+    const { findings, changed = [] } = (await readVerification(model)) ?? {};
+    if (!findings) return;
+    if (changed.length === 0 || findings.verdict === 'unverified')
+      return console.log(findingsText(findings));
+    console.log('Unverified');
+    console.error(
+      `warning: what export verified no longer holds, since these have changed: ${changed.join(', ')}`,
+    );
+  } catch (error) {
+    console.error(`warning: ${(error as Error).message}`);
+  }
 }
 
 async function triesBatch(

@@ -1,12 +1,15 @@
-"""Runs one export. The job is JSON in the first argument, and the outcome is written where it says."""
+"""Runs one export. The job is JSON in the first argument. Each line of stdin is a call, answered on descriptor 3."""
 
+import gc
 import json
 import logging
+import os
 import sys
 import warnings
 from pathlib import Path
 
-import numpy as np
+# It must come before ONNX Runtime, which would load the system's older C++ library in place of its own.
+import torch  # noqa: F401
 
 
 def quantize(folder):
@@ -21,35 +24,50 @@ def quantize(folder):
         data.unlink(missing_ok=True)
 
 
-def largest_difference(ours, theirs):
-    if [a.shape for a in ours] != [b.shape for b in theirs]:
-        return None
-    return max((float(np.abs(a.astype(float) - b).max()) for a, b in zip(ours, theirs) if a.size), default=None)
+class Exporter:
+    def __init__(self, job):
+        self.job = job
+        self.reference = None
 
+    def export(self):
+        if self.job["kind"] == "checkpoint":
+            from checkpoint import Checkpoint as Source
+        else:
+            from torch_module import TorchModule as Source
+        Source(self.job).export(Path(self.job["out"]))
+        gc.collect()
 
-def run(job):
-    out = Path(job["out"])
-    if job["kind"] == "checkpoint":
-        from checkpoint import Checkpoint as Source
-    elif job["kind"] == "onnx":
-        from checkpoint import Downloaded as Source
-    else:
-        from torch_module import TorchModule as Source
-    source = Source(job)
-    expected = source.export(out)
-    if job.get("quantize"):
-        quantize(out)
-    print("Comparing the exported model with its source", file=sys.stderr)
-    largest = max((float(np.abs(values.astype(float)).max()) for values in expected if values.size), default=0)
-    return {"difference": largest_difference(source.run_exported(out), expected), "largest": largest}
+    def quantize(self):
+        quantize(Path(self.job["out"]))
+
+    def open(self, **options):
+        if self.job["kind"] == "module":
+            from module_reference import ModuleReference as Reference
+        else:
+            from pipeline_reference import PipelineReference as Reference
+        self.reference = Reference(self.job, **options)
+        return self.reference.describe()
+
+    def answer(self, **question):
+        return self.reference.answer(**question)
+
+    def close(self):
+        self.reference = None
+        gc.collect()
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
-    job = json.loads(sys.argv[1])
-    try:
-        outcome = run(job)
-    except Exception as error:
-        outcome = {"error": str(error).strip()[:2000] or type(error).__name__}
-    Path(job["outcome"]).write_text(json.dumps(outcome))
+    exporter = Exporter(json.loads(sys.argv[1]))
+    with os.fdopen(3, "w") as replies:
+        for line in sys.stdin.buffer:
+            method, arguments = json.loads(line)
+            try:
+                reply = json.dumps({"value": getattr(exporter, method)(**arguments)}, allow_nan=False, default=lambda value: value.tolist())
+            except KeyboardInterrupt:
+                raise
+            # A panic in the tokenizers library is no Exception.
+            except BaseException as error:
+                reply = json.dumps({"error": str(error).strip()[:2000] or type(error).__name__})
+            print(reply, file=replies, flush=True)

@@ -1,0 +1,42 @@
+// What the worker is compared with.
+
+import type { Sample } from '../../compare/samples.js';
+import { PythonError } from '../run-python.js';
+import { PredictionException } from '../../../sdk/handler/errors.js';
+import type { PythonCall } from './runs.js';
+
+/** A request, and what Python made of it. */
+export interface Case {
+  sample: Sample;
+  /** In the shape of our own answers. Absent where only the calls' raw outputs are compared. */
+  answer?: unknown;
+  /** One for each input of the request. */
+  calls: PythonCall[];
+}
+
+export interface Reference {
+  /** As in "the fill-mask pipeline of Transformers 4.57.6". */
+  name: string;
+  cases: Case[];
+  /** What limits the evidence, in sentences. */
+  notes: string[];
+}
+
+/** Asks about each in turn. One that Python cannot answer shows nothing, and is left out with a note. */
+export async function askEach<Item extends { name: string }>(
+  items: readonly Item[],
+  ask: (item: Item) => Promise<Case | undefined>,
+): Promise<Omit<Reference, 'name'>> {
+  const [cases, notes]: [Case[], string[]] = [[], []];
+  for (const item of items) {
+    try {
+      const asked = await ask(item);
+      if (asked) cases.push(asked);
+    } catch (error) {
+      if (!(error instanceof PythonError || error instanceof PredictionException)) throw error;
+      const reason = error.message.trim().split('\n').at(-1)?.slice(0, 200).replace(/\.$/, '');
+      notes.push(`Python has no answer for ${item.name}, so it shows nothing: ${reason}.`);
+    }
+  }
+  return { cases, notes };
+}

@@ -78,3 +78,9 @@ test('a model that takes no image fails the load', async () => {
     /input "x" is float32\[batch, 2]/,
   );
 });
+
+test('a tensor with a null gets a 400, since no pixel can be missing', async () => {
+  const pixels = Array(3).fill(Array(224).fill(Array(224).fill(0).with(5, null)));
+  const { responses } = await worker.predict(rest(pixels), rest(image('wide.jpg')));
+  expect(json(responses[0])).toMatchObject({ code: 400, message: expect.stringMatching(/null/) });
+});

@@ -1,6 +1,6 @@
 import { toFloat16 } from '../../formats/tensor/float16.js';
 import { isRecord } from '../../formats/values/record.js';
-import { allocate, type Tensor } from '../../formats/tensor/tensor.js';
+import { allocate, toFloat32, type Tensor } from '../../formats/tensor/tensor.js';
 import { toTensor } from '../../formats/tensor/to-tensor.js';
 import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
 import { payloadOf } from '../../sdk/handler/payload.js';
@@ -51,6 +51,7 @@ function fromLists(lists: unknown[], input: ImageInput): Image {
   const source = fixedSizeOf(input.steps.geometry) ?? { height, width };
   const dims = dimsOf(source, input);
   if (tensor.data.length === 0) invalidImage('the tensor is empty');
+  if (toFloat32(tensor).includes(NaN)) invalidImage('the tensor holds a null or a NaN');
   if (tensor.dims.join() === dims.join()) return { ...tensor, source };
   invalidImage(
     `as a tensor it must have the shape [${dims.join(', ')}], not [${tensor.dims.join(', ')}]`,

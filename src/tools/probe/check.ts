@@ -99,6 +99,7 @@ async function triesBatch(
 interface Signature {
   file?: string;
   inputs?: { name: string; type: string; dims: unknown[] }[];
+  optionalInputs?: Signature['inputs'];
   outputs?: Signature['inputs'];
 }
 
@@ -107,10 +108,17 @@ function signatureLines(description: string): string[] {
   try {
     const value = JSON.parse(description) as Signature;
     return (value.file ? [value] : (Object.values(value) as Signature[])).flatMap(
-      ({ file, inputs = [], outputs = [] }) => {
+      ({ file, inputs = [], optionalInputs = [], outputs = [] }) => {
         const lines = (role: string, specs: typeof inputs): string[] =>
           specs.map(({ name, type, dims }) => `  ${role} ${name}: ${type}[${dims.join(', ')}]`);
-        return file ? [file, ...lines('takes', inputs), ...lines('gives', outputs)] : [];
+        return file
+          ? [
+              file,
+              ...lines('takes', inputs),
+              ...lines('may take', optionalInputs),
+              ...lines('gives', outputs),
+            ]
+          : [];
       },
     );
   } catch {

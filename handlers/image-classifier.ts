@@ -1,14 +1,21 @@
 // An image in, its most likely labels and their probabilities out.
 
 import { defineHandler, expects, handlerSetting } from 'torchserve-node';
-import { floatsOf, loadLabels, openModel, softmax, topK } from 'torchserve-node/onnx';
+import {
+  floatsOf,
+  loadLabels,
+  openModel,
+  scoresByLabel,
+  softmax,
+  topK,
+} from 'torchserve-node/onnx';
 import { imageInputOf, readImage } from 'torchserve-node/vision';
 
 export const handle = defineHandler({
   async initialize(context) {
     const k = handlerSetting(context, 'topk', expects.whole(1)) ?? 5;
-    const labelOf = loadLabels(context.modelDir);
     const model = await openModel(context);
+    const labelOf = loadLabels(context.modelDir, model.outputs[0]);
     return {
       model,
       input: imageInputOf(model, context),
@@ -22,12 +29,6 @@ export const handle = defineHandler({
 
   inference: (images, { model, output }) => model.runBatch(images, [output]),
 
-  // A Map, because an object would reorder labels that are numbers.
   respond: (outputs, { output, labelOf, k }) =>
-    new Map(
-      topK(softmax(floatsOf(outputs, output)), k).map(({ index, score }) => [
-        labelOf(index),
-        Math.fround(score),
-      ]),
-    ),
+    scoresByLabel(topK(softmax(floatsOf(outputs, output)), k), labelOf),
 });

@@ -1,7 +1,14 @@
 // A text or a pair of texts in, each label's probability out.
 
 import { expects } from 'torchserve-node';
-import { floatsOf, loadLabels, readModelJson, softmax, topK } from 'torchserve-node/onnx';
+import {
+  floatsOf,
+  loadLabels,
+  readModelJson,
+  scoresByLabel,
+  softmax,
+  topK,
+} from 'torchserve-node/onnx';
 import { defineEncoder, textOf } from 'torchserve-node/text';
 
 const FUNCTIONS = {
@@ -23,7 +30,7 @@ export const handle = defineEncoder<Parameters, Float32Array>({
   },
 
   initialize(model, tokenizer, context) {
-    const labelOf = loadLabels(context.modelDir);
+    const labelOf = loadLabels(context.modelDir, model.outputs[0]);
     const { name = '', dims = [] } = model.outputs[0] ?? {};
     if (dims.length !== 2)
       throw new Error(
@@ -46,7 +53,7 @@ export const handle = defineEncoder<Parameters, Float32Array>({
           const shown = k
             ? topK(scores, k)
             : Array.from(scores, (score, index) => ({ index, score }));
-          return new Map(shown.map(({ index, score }) => [labelOf(index), Math.fround(score)]));
+          return scoresByLabel(shown, labelOf);
         },
       }),
     };

@@ -32,7 +32,7 @@ export const handle = defineEncoder<
   parameters: { aggregation_strategy: expects.oneOf(...STRATEGIES), ignore_labels: expects.texts },
 
   initialize(model, tokenizer, context) {
-    const labelOf = loadLabels(context.modelDir);
+    const labelOf = loadLabels(context.modelDir, model.outputs[0]);
     const output = model.outputs[0]?.name ?? '';
     const classify = ({ scores, word, start, end }: Piece): Entity => {
       const [{ index, score } = { index: 0, score: 0 }] = topK(scores, 1);

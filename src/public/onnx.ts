@@ -7,7 +7,7 @@ export {
 } from '../formats/tensor/tensor.js';
 export { toTensor } from '../formats/tensor/to-tensor.js';
 export { BaseHandler } from '../inference/onnx/base-handler.js';
-export { loadLabels } from '../inference/onnx/labels.js';
+export { loadLabels, scoresByLabel } from '../inference/onnx/labels.js';
 export {
   floatsOf,
   type OnnxModel,

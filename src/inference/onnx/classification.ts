@@ -2,10 +2,10 @@
 
 import { resolve } from 'node:path';
 import { isRecord } from '../../formats/values/record.js';
-import { elementAt, unstack, type Tensor } from '../../formats/tensor/tensor.js';
+import { elementAt, sizeOf, unstack, type Tensor } from '../../formats/tensor/tensor.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
-import { ownLabels, readLabelMapping } from './labels.js';
+import { labelsByClass } from './labels.js';
 import type { TensorSpec } from './model.js';
 import { topK } from './scores.js';
 
@@ -23,7 +23,11 @@ export function classCountOf(requested: unknown, { name, type }: TensorSpec): nu
 }
 
 /** `value:index:label`, highest first, for each row. */
-export function classify(tensor: Tensor, count: number, labels: Record<string, unknown>): Tensor {
+export function classify(
+  tensor: Tensor,
+  count: number,
+  labels: ReadonlyMap<number, string>,
+): Tensor {
   const hasRows = tensor.dims.length > 1;
   const rows = (hasRows ? unstack(tensor) : [tensor]).map((row) => {
     const scores = Float64Array.from({ length: row.data.length }, (_, index) =>
@@ -31,29 +35,34 @@ export function classify(tensor: Tensor, count: number, labels: Record<string, u
     );
     return topK(scores, count).map(({ index, score }) => {
       const value = row.type.includes('float') ? score.toFixed(6) : row.data[index];
-      const label = labels[index];
-      return `${value}:${index}${typeof label === 'string' ? `:${label}` : ''}`;
+      const label = labels.get(index);
+      return `${value}:${index}${label === undefined ? '' : `:${label}`}`;
     });
   });
   const width = rows[0]?.length ?? 0;
   return { type: 'string', dims: hasRows ? [rows.length, width] : [width], data: rows.flat() };
 }
 
-const labelsByPath = new Map<string, Record<string, unknown>>();
+const labelsByOutput = new WeakMap<TensorSpec, Map<number, string>>();
 
-/** From the output's file in `handler.labels`. Without that setting, the model's own. */
-export function labelsOf(
-  output: string,
-  { modelDir, modelYamlConfig }: Context,
-): Record<string, unknown> {
-  const files = modelYamlConfig.handler?.labels;
-  const file = isRecord(files) ? files[output] : '.';
-  if (typeof file !== 'string') return {};
-  const path = resolve(modelDir, file);
-  const labels =
-    labelsByPath.get(path) ??
-    (isRecord(files) ? readLabelMapping(path) : ownLabels(modelDir)) ??
-    {};
-  labelsByPath.set(path, labels);
+/** An output's own keys, else the labels of its file in `handler.labels`. Without that setting, the model's own. */
+export function labelsOf(output: TensorSpec, context: Context): ReadonlyMap<number, string> {
+  const labels = labelsByOutput.get(output) ?? readLabels(output, context);
+  labelsByOutput.set(output, labels);
   return labels;
+}
+
+function readLabels(
+  { name, dims, keys }: TensorSpec,
+  { modelDir, modelYamlConfig }: Context,
+): Map<number, string> {
+  if (keys) return new Map(keys.map(String).entries());
+  const row = dims.length > 1 ? dims.slice(1) : dims;
+  const isFixed = row.length > 0 && row.every((dim) => typeof dim === 'number');
+  const classes = isFixed ? sizeOf(row) : '';
+  const files = modelYamlConfig.handler?.labels;
+  if (!isRecord(files)) return labelsByClass(modelDir, classes);
+  const file = files[name];
+  if (typeof file !== 'string') return new Map();
+  return labelsByClass(modelDir, classes, resolve(modelDir, file));
 }

@@ -84,12 +84,9 @@ export function readTensorRequest(
         .filter(([name]) => classCounts.has(name))
         .map(([name, tensor]) => {
           const count = classCounts.get(name);
-          const { keys } = model.outputs.find((spec) => spec.name === name) ?? {};
-          if (!count) return outputOf(keys ? mapTextsOf(tensor, keys) : tensor, name);
-          const labels = keys
-            ? Object.fromEntries(keys.map(String).entries())
-            : labelsOf(name, context);
-          return outputOf(classify(tensor, count, labels), name);
+          const spec = model.outputs.find((known) => known.name === name) as TensorSpec;
+          if (count) return outputOf(classify(tensor, count, labelsOf(spec, context)), name);
+          return outputOf(spec.keys ? mapTextsOf(tensor, spec.keys) : tensor, name);
         }),
     }),
   };

@@ -172,6 +172,8 @@ export const TASKS: readonly Task[] = [
     checkpoint: { name: 'object-detection', architectures: ['ForObjectDetection'] },
     reads: IMAGES,
     companions: LABEL_FILES,
+    inspection: async () =>
+      (await import('../src/inference/vision/inspections.js')).inspectDetector,
     // It runs one image at a time, so waiting for a batch gains nothing.
     config: {},
     sample: PIXEL,

@@ -2,7 +2,7 @@
 
 import { defineHandler, type Tensor } from 'torchserve-node';
 import { openModel, toFloat32 } from 'torchserve-node/onnx';
-import { imageInputOf, readImage } from 'torchserve-node/vision';
+import { classScorerOf, imageInputOf, readImage } from 'torchserve-node/vision';
 
 export const handle = defineHandler({
   async initialize(context) {
@@ -14,6 +14,8 @@ export const handle = defineHandler({
       model,
       input: imageInputOf(model, context),
       output: output.name,
+      // TorchServe's segmenter takes a softmax, whatever the number of classes.
+      scoresOf: classScorerOf(context, output.name, 'softmax'),
     };
   },
 
@@ -21,20 +23,24 @@ export const handle = defineHandler({
 
   inference: (images, { model, output }) => model.runBatch(images, [output]),
 
-  respond: (outputs, { output }) => likeliestClasses(outputs[output] as Tensor),
+  respond: (outputs, { output, scoresOf }) => likeliestClasses(outputs[output] as Tensor, scoresOf),
 });
 
-function likeliestClasses(scores: Tensor): Tensor {
-  const [classes = 0, height = 0, width = 0] = scores.dims;
-  const [logits, area] = [toFloat32(scores), height * width];
-  const data = new Float32Array(2 * area);
+function likeliestClasses(
+  output: Tensor,
+  scoresOf: (logits: Float32Array) => Float32Array,
+): Tensor {
+  const [classes = 0, height = 0, width = 0] = output.dims;
+  const [values, area] = [toFloat32(output), height * width];
+  const [data, logits] = [new Float32Array(2 * area), new Float32Array(classes)];
   for (let pixel = 0; pixel < area; pixel++) {
-    const logitOf = (index: number): number => logits[index * area + pixel] as number;
-    let [best, total] = [0, 0];
-    for (let index = 1; index < classes; index++) if (logitOf(index) > logitOf(best)) best = index;
-    for (let index = 0; index < classes; index++) total += Math.exp(logitOf(index) - logitOf(best));
+    let best = 0;
+    for (let index = 0; index < classes; index++) {
+      logits[index] = values[index * area + pixel] as number;
+      if ((logits[index] as number) > (logits[best] as number)) best = index;
+    }
     data[2 * pixel] = best;
-    data[2 * pixel + 1] = 1 / total;
+    data[2 * pixel + 1] = scoresOf(logits)[best] as number;
   }
   return { type: 'float32', dims: [height, width, 2], data };
 }

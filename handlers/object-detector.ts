@@ -5,13 +5,11 @@ import {
   floatsOf,
   loadLabels,
   openModel,
-  softmax,
   stack,
-  topK,
   type OnnxModel,
   type Tensors,
 } from 'torchserve-node/onnx';
-import { imageInputOf, readImage, type Image } from 'torchserve-node/vision';
+import { imageInputOf, queryScorerOf, readImage, type Image } from 'torchserve-node/vision';
 
 interface Detection {
   label: number;
@@ -26,17 +24,15 @@ export const handle = defineHandler({
     const model = await openModel(context);
     const gives = (...names: string[]): boolean =>
       names.every((name) => model.outputs.some((output) => output.name === name));
-    const read = gives('logits', 'pred_boxes')
-      ? fromDetr
-      : gives('boxes', 'labels', 'scores')
-        ? fromTorchvision
-        : undefined;
-    if (!read)
+    const hasQueries = gives('logits', 'pred_boxes');
+    if (!hasQueries && !gives('boxes', 'labels', 'scores'))
       throw new Error('A detector gives boxes, labels and scores, or logits and pred_boxes');
+    // Both compare in float32. Transformers drops a score that equals the threshold, and TorchServe keeps it.
+    const least = Math.fround(threshold);
     return {
       model,
-      read,
-      threshold,
+      read: hasQueries ? fromQueries(queryScorerOf(context)) : fromTorchvision,
+      isKept: ({ score }: Detection) => (hasQueries ? score > least : score >= least),
       input: imageInputOf(model, context, 'raw'),
       labelOf: loadLabels(context.modelDir),
     };
@@ -50,15 +46,15 @@ export const handle = defineHandler({
 
   inference: (detections) => detections,
 
-  respond: (detections, { threshold, labelOf }) =>
+  respond: (detections, { isKept, labelOf }) =>
     detections
-      .filter(({ score }) => score >= threshold)
+      .filter(isKept)
       .sort((a, b) => b.score - a.score)
       .map(
         ({ label, box, score }) =>
           new Map<string, unknown>([
             [labelOf(label), box],
-            ['score', Math.fround(score)],
+            ['score', score],
           ]),
       ),
 });
@@ -93,23 +89,19 @@ function fromTorchvision(
   }));
 }
 
-/** Centres and sizes, as shares of the picture. The last class means that a query found nothing. */
-function fromDetr(outputs: Tensors, { source: { width, height } }: Image): Detection[] {
-  const [logits, boxes] = [floatsOf(outputs, 'logits'), floatsOf(outputs, 'pred_boxes')];
-  const queries = boxes.length / 4;
-  const classes = logits.length / queries;
-  return Array.from({ length: queries }, (_, at) => {
-    const [best] = topK(
-      softmax(logits.subarray(at * classes, (at + 1) * classes)).subarray(0, -1),
-      1,
-    );
-    const [x = 0, y = 0, w = 0, h = 0] = boxes.subarray(4 * at, 4 * at + 4);
-    const box = Float32Array.of(
-      (x - w / 2) * width,
-      (y - h / 2) * height,
-      (x + w / 2) * width,
-      (y + h / 2) * height,
-    );
-    return { label: best?.index ?? 0, score: best?.score ?? 0, box };
-  });
+/** Centres and sizes, as shares of the picture. */
+function fromQueries(candidatesOf: ReturnType<typeof queryScorerOf>): typeof fromTorchvision {
+  return (outputs, { source: { width, height } }) => {
+    const [logits, boxes] = [floatsOf(outputs, 'logits'), floatsOf(outputs, 'pred_boxes')];
+    return candidatesOf(logits, boxes.length / 4).map(({ query, label, score }) => {
+      const [x = 0, y = 0, w = 0, h = 0] = boxes.subarray(4 * query, 4 * query + 4);
+      const box = Float32Array.of(
+        (x - w / 2) * width,
+        (y - h / 2) * height,
+        (x + w / 2) * width,
+        (y + h / 2) * height,
+      );
+      return { label, score, box };
+    });
+  };
 }

@@ -1,2 +1,3 @@
+export { classScorerOf, queryScorerOf } from '../inference/vision/heads.js';
 export { imageInputOf, type ImageInput } from '../inference/vision/image-input.js';
 export { readImage, type Image } from '../inference/vision/read-image.js';

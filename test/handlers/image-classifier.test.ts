@@ -62,6 +62,14 @@ test.each([
   expectAnswerFor('wide.jpg', responses[1]);
 });
 
+test('a BMP gets the answer of the same picture as a PNG', async () => {
+  const { responses } = await worker.predict(
+    ...['rgb.bmp', 'rgb.png'].map((name) => rest(readFileSync(fixture(`pixels/${name}`)))),
+  );
+  expect(Object.keys(json(responses[0]))).toHaveLength(5);
+  expect(json(responses[0])).toEqual(json(responses[1]));
+});
+
 test('labels are used, and topk is clamped to the number of classes', async () => {
   const labelled = await serve(
     classifier({

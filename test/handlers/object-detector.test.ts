@@ -6,11 +6,11 @@ import { json, rest, serve, startWorker } from '../support/worker.js';
 
 const vision = readFixture('vision.json');
 const picture = (name) => rest(readFileSync(fixture(`images/${name}`)));
-/** Corners are in pixels. A few values of an enlarged picture round the other way than Pillow's. */
+/** Corners are in pixels. */
 const closeTo = (detections) =>
   detections.map((found) => ({
-    ...withNumbersWithin(0.05, found),
-    score: withNumbersWithin(1e-3, found.score),
+    ...withNumbersWithin(0.005, found),
+    score: withNumbersWithin(1e-4, found.score),
   }));
 const detector = (from, config = undefined) =>
   modelDir({ from, handler: 'object_detector', config });

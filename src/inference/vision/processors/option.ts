@@ -8,6 +8,8 @@ export class BadOption extends Error {
   constructor(
     readonly key: string,
     expected: string,
+    /** Takes the place of the default, where that is the value at fault. */
+    readonly replacement?: unknown,
   ) {
     super(expected);
   }

@@ -86,12 +86,15 @@ function withDefaultsForBad(
     return { steps: read(config), unsupported: [] };
   } catch (error) {
     if (!(error instanceof BadOption)) throw error;
-    const { [error.key]: value, ...rest } = config;
-    if (value === undefined) {
-      throw new Error(`${error.key} in ${file} must be ${error.message}`, { cause: error });
-    }
-    const { steps, unsupported } = withDefaultsForBad(rest, file, read);
-    const instead = `${JSON.stringify(value)} is ignored, since it must be ${error.message}`;
-    return { steps, unsupported: [{ name: error.key, file, instead }, ...unsupported] };
+    const { key, replacement, message } = error;
+    if (config[key] === replacement)
+      throw new Error(`${key} in ${file} must be ${message}`, { cause: error });
+    const { steps, unsupported } = withDefaultsForBad(
+      { ...config, [key]: replacement },
+      file,
+      read,
+    );
+    const instead = `it is ignored, since it must be ${message}`;
+    return { steps, unsupported: [{ name: key, file, instead }, ...unsupported] };
   }
 }

@@ -107,7 +107,7 @@ function commonScale({ options, shortest, longest }: Sizing): Scale {
 function perceiverWindow(options: Options): Scale {
   const [size, whole] = [sizeOf(options, 'size'), sizeOf(options, 'crop_size')];
   if (size.width > whole.width || size.height > whole.height)
-    throw new BadOption('crop_size', 'at least as large as size');
+    throw new BadOption('do_center_crop', 'false where size exceeds crop_size', false);
   return ({ width, height }) => {
     const side = (share: number): number =>
       Math.max(1, Math.floor(share * Math.min(width, height)));

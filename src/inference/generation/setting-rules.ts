@@ -138,7 +138,7 @@ export const UNIMPLEMENTED: Record<string, { off: unknown[]; instead: string }> 
   num_beams: {
     off: [1],
     instead:
-      'there is no beam search, and "num_beams: 1" under "handler:" says that none is wanted',
+      'there is no beam search, so one beam is used, as "num_beams: 1" under "handler:" would ask',
   },
   force_words_ids: { off: [], instead: 'no word is forced' },
   constraints: { off: [], instead: 'the text is not constrained' },

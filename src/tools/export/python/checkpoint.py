@@ -147,6 +147,9 @@ class Checkpoint:
             if (folder / name).exists() and not (out / name).exists():
                 (out / name).parent.mkdir(exist_ok=True)
                 shutil.copyfile(folder / name, out / name)
+        # Optimum adds config.json's generation settings to this file, whose presence makes Python ignore them.
+        if (folder / "generation_config.json").exists() and (out / "generation_config.json").exists():
+            shutil.copyfile(folder / "generation_config.json", out / "generation_config.json")
         # Where the checkpoint lay is no part of the model.
         config = json.loads((out / "config.json").read_text())
         config.pop("_name_or_path", None)

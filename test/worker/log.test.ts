@@ -118,3 +118,12 @@ test('the ids of load-time metrics are version 7 UUIDs, and differ', async () =>
   expect(ids.map((id) => version(id))).toEqual([7, 7]);
   expect(ids[0].slice(-12)).not.toBe(ids[1].slice(-12));
 });
+
+test('a handler may put a logger of its own on the context', async () => {
+  const handler = `export function handle(data, context) {
+    if (!data) context.logger = { name: 'own' };
+    return data?.map(() => context.logger.name);
+  }`;
+  const own = await serve(modelDir({ files: { 'handler.ts': handler } }));
+  expect(String((await own.one(rest('a'))).body)).toBe('own');
+});

@@ -130,6 +130,11 @@ export class Context {
     return logger;
   }
 
+  /** A handler may keep a logger of its own here. One set at load serves every batch. */
+  set logger(value: Logger) {
+    Object.defineProperty(this, 'logger', { value, writable: true, configurable: true });
+  }
+
   get requestIds(): readonly string[] | null {
     return this.batch.requestIds;
   }

@@ -1,4 +1,5 @@
 import { setField } from '../../formats/values/record.js';
+import { watchForLookUp } from './header-look-up.js';
 
 export interface HeaderSource extends Iterable<readonly [string, string]> {
   get(name: string): string | undefined;
@@ -6,14 +7,13 @@ export interface HeaderSource extends Iterable<readonly [string, string]> {
 
 /** The headers of one request, and the status and headers of its response. */
 export class RequestProcessor {
-  /** @internal Set once the handler has asked for the `explain` header by name. */
-  sawExplain = false;
-
   readonly #request: HeaderSource;
   readonly #parameters: readonly { name: string; contentType: string }[];
   readonly #response: Record<string, string> = {};
   #status = 200;
   #phrase: string | null = null;
+  #askedForExplain = false;
+  #explainLookUps: (() => boolean)[] | undefined;
 
   constructor(requestHeaders?: Record<string, string>);
   /** @internal */
@@ -26,15 +26,23 @@ export class RequestProcessor {
     this.#parameters = parameters;
   }
 
+  /** @internal Whether the handler has asked for the `explain` header by name. */
+  get sawExplain(): boolean {
+    return this.#askedForExplain || !!this.#explainLookUps?.some((wasLookedUp) => wasLookedUp());
+  }
+
   /** Ignores case. */
   getRequestProperty(key: string): string | undefined {
-    if (key.length === 7 && key.toLowerCase() === 'explain') this.sawExplain = true;
+    if (key.length === 7 && key.toLowerCase() === 'explain') this.#askedForExplain = true;
     return this.#request.get(key);
   }
 
   getRequestProperties(): Record<string, string> {
     const headers = Object.fromEntries(this.#request);
-    return headers.explain === 'True' ? watched(headers, () => (this.sawExplain = true)) : headers;
+    if (headers.explain !== 'True') return headers;
+    const { watched, wasLookedUp } = watchForLookUp(headers, 'explain');
+    (this.#explainLookUps ??= []).push(wasLookedUp);
+    return watched;
   }
 
   /** The content type that a parameter, such as a multipart field, was sent with. */
@@ -67,27 +75,6 @@ export class RequestProcessor {
   getResponseHeader(key: string): string | undefined {
     return valueIn(this.#response, key);
   }
-}
-
-/**
- * Reports when `explain` is looked up. Copying, printing or walking the headers reads it too, once
- * after listing their names, and that read does not count.
- */
-function watched(headers: Record<string, string>, onLookUp: () => void): Record<string, string> {
-  let isListed = false;
-  return new Proxy(headers, {
-    ownKeys(target) {
-      isListed = true;
-      return Reflect.ownKeys(target);
-    },
-    get(target, key) {
-      if (key === 'explain') {
-        if (!isListed) onLookUp();
-        isListed = false;
-      }
-      return Reflect.get(target, key) as unknown;
-    },
-  });
 }
 
 function keyIn(headers: Record<string, string>, name: string): string | undefined {

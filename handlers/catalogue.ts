@@ -118,6 +118,8 @@ export const TASKS: readonly Task[] = [
     checkpoint: { name: 'feature-extraction', architectures: ['Model'], marker: '1_Pooling' },
     reads: TEXT,
     companions: SENTENCE_FILES,
+    inspection: async () =>
+      (await import('../src/inference/text/sentence-inspection.js')).inspectSentenceModel,
     config: BATCHED,
     sample: GREETING,
     proof: async () => (await import('./proofs/encoders.js')).embedding,

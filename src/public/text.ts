@@ -5,6 +5,7 @@ export {
   type EncoderTask,
 } from '../inference/text/define-encoder.js';
 export { defineGenerator } from '../inference/generation/define-generator.js';
+export { loadEmbedder } from '../inference/text/embedder.js';
 export { loadTokenizer } from '../inference/text/load-tokenizer.js';
 export { normalize, pool, poolingOf, type Pooling } from '../inference/text/pooling.js';
 export { textOf } from '../inference/text/read-text.js';

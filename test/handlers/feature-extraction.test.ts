@@ -67,8 +67,8 @@ test('a custom handler can import transformers.js, with nothing installed beside
 });
 
 test('a sentence-transformers module that would be left out fails the load', async () => {
-  const files = { 'modules.json': '[{"type": "sentence_transformers.models.Dense"}]' };
-  expect((await startWorker(encoder({ files }))).loaded.message).toMatch(/has a Dense module/);
+  const files = { 'modules.json': '[{"type": "sentence_transformers.models.LSTM"}]' };
+  expect((await startWorker(encoder({ files }))).loaded.message).toMatch(/has a LSTM module/);
 });
 
 test('a list of texts gets a list of embeddings', async () => {

@@ -1,8 +1,10 @@
 // sentence-transformers' modules.json, which names the folders that belong to the model.
 
-import { posix } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import { readJsonFile } from '../values/json-file.js';
 import { isRecord } from '../values/record.js';
+import { isFile } from './handler-name.js';
 
 /** The first module's config. Early versions named it after the architecture. */
 export const TRANSFORMER_CONFIGS = [
@@ -42,8 +44,11 @@ export function readSentenceModules(path: string | undefined): SentenceModule[] 
   });
 }
 
-/** The files that the modules may have in their folders. The first module's weights are in the ONNX file. */
-export function sentenceModuleFiles(path: string): string[] {
+/** The files that the modules of a model's folder may have. The first module's weights are in the ONNX file. */
+export function sentenceModuleFiles(dir: string): string[] {
+  const path = join(dir, 'modules.json');
+  // Beside a model of another kind, a file of this name may be anything.
+  if (!isFile(path) || !readFileSync(path, 'utf8').includes('sentence_transformers')) return [];
   return readSentenceModules(path).flatMap(({ path: folder }, index) => {
     if (posix.normalize(folder) === '.') return [];
     const names = index === 0 ? TRANSFORMER_CONFIGS : ['config.json', 'model.safetensors'];

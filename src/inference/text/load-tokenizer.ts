@@ -75,7 +75,9 @@ export async function loadTokenizer(context: Context, fixedLength = Infinity): P
       unknownId: idOf(values.unk_token, '[UNK]', '<unk>'),
       marksSubwords,
       // A vocab.txt is read by BERT's slow tokenizer, which has another default.
-      cleansUp: Boolean(values.clean_up_tokenization_spaces ?? !path.endsWith('.json')),
+      cleansUp: Boolean(
+        values.clean_up_tokenization_spaces ?? (settings.overrides && !path.endsWith('.json')),
+      ),
       truncatesLeft: isLeft('truncation'),
       padsLeft: isLeft('padding'),
       specialIds: specialTokensOf(settings).flatMap(([, token]) => idOf(token) ?? []),

@@ -1,36 +1,30 @@
-import { join } from 'node:path';
-import { readJsonObject } from '../../formats/values/json-file.js';
 import { toFloat32, type Tensor } from '../../formats/tensor/tensor.js';
-import type { Context } from '../../sdk/handler/context.js';
 import { expects } from '../../formats/values/expects.js';
+import type { Context } from '../../sdk/handler/context.js';
 import { handlerSetting } from '../../sdk/handler/handler-settings.js';
+import { filesIn } from './model-files.js';
+import { poolingSettings, type PoolingMode } from './sentence-settings.js';
 
-/** Each mode, and its switch in a sentence-transformers pooling config. */
-const MODES = {
-  mean: 'pooling_mode_mean_tokens',
-  cls: 'pooling_mode_cls_token',
-  max: 'pooling_mode_max_tokens',
-  last: 'pooling_mode_lasttoken',
-} as const;
+/** The modes of `handler.pooling`, and sentence-transformers' names for them. */
+const MODES = { mean: 'mean', cls: 'cls', max: 'max', last: 'lasttoken' } as const;
+const NAMES = Object.keys(MODES) as Pooling[];
 
 export type Pooling = keyof typeof MODES;
 
-/** `handler.pooling`, else what the model's `1_Pooling/config.json` says, else the mean. */
+/** Undefined if `handler.pooling` is not set. */
+export function chosenModes(context: Context): PoolingMode[] | undefined {
+  const chosen = handlerSetting(context, 'pooling', expects.oneOf(...NAMES));
+  return chosen && [MODES[chosen]];
+}
+
+/** `handler.pooling`, else what the model's sentence-transformers pooling config says, else the mean. */
 export function poolingOf(context: Context): Pooling {
-  const names = Object.keys(MODES) as Pooling[];
-
-  const chosen = handlerSetting(context, 'pooling', expects.oneOf(...names));
-  if (chosen) return chosen;
-
-  const config = readJsonObject(join(context.modelDir, '1_Pooling/config.json'));
-  const switches = Object.keys(config).filter(
-    (key) => key.startsWith('pooling_mode_') && config[key] === true,
-  );
-  const mode =
-    switches.length === 0 ? 'mean' : names.find((name) => MODES[name] === switches.join());
+  const { file, modes, unknown } = poolingSettings(filesIn(context.modelDir));
+  const asked = chosenModes(context) ?? (unknown.length > 0 ? unknown : modes);
+  const mode = NAMES.find((name) => MODES[name] === asked.join());
   if (mode) return mode;
   throw new Error(
-    `1_Pooling/config.json asks for ${switches.join(' and ')}, which is not supported. Set handler.pooling to one of ${names.join(', ')}.`,
+    `${file} asks for ${asked.join(' and ')}, which is not supported. Set handler.pooling to one of ${NAMES.join(', ')}.`,
   );
 }
 
@@ -39,21 +33,37 @@ export function poolingOf(context: Context): Pooling {
  * padding. A tensor that is already one vector is returned as it is.
  */
 export function pool(states: Tensor, tokenCount: number, mode: Pooling): Float32Array {
+  return poolSpan(states, 0, tokenCount, MODES[mode]);
+}
+
+/** Pools the tokens from `first` up to `end`. */
+export function poolSpan(
+  states: Tensor,
+  first: number,
+  end: number,
+  mode: PoolingMode,
+): Float32Array {
   const values = toFloat32(states);
   const width = states.dims.at(-1) ?? 0;
-  if (states.dims.length === 1 || mode === 'cls') return values.slice(0, width);
-  if (mode === 'last') return values.slice((tokenCount - 1) * width, tokenCount * width);
+  const row = (token: number): Float32Array => values.slice(token * width, (token + 1) * width);
+  if (states.dims.length === 1) return row(0);
+  if (mode === 'cls') return row(first);
+  if (mode === 'lasttoken') return row(end - 1);
 
   const isMax = mode === 'max';
   const pooled = new Float64Array(width).fill(isMax ? -Infinity : 0);
-  for (let start = 0; start < tokenCount * width; start += width) {
-    for (let at = 0; at < width; at++) {
+  let weights = 0;
+  for (let token = first; token < end; token++) {
+    const weight = mode === 'weightedmean' ? token + 1 : 1;
+    weights += weight;
+    for (let at = 0, start = token * width; at < width; at++) {
       const value = values[start + at] as number;
       const soFar = pooled[at] as number;
-      pooled[at] = isMax ? Math.max(soFar, value) : soFar + value;
+      pooled[at] = isMax ? Math.max(soFar, value) : soFar + weight * value;
     }
   }
-  return divided(pooled, isMax ? 1 : tokenCount || 1);
+  const divisor = mode === 'mean_sqrt_len_tokens' ? Math.sqrt(weights) : weights;
+  return divided(pooled, isMax ? 1 : divisor || 1);
 }
 
 /** Scales a vector to length 1. */

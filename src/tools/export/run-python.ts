@@ -13,6 +13,7 @@ import main from './python/main.py';
 import module_reference from './python/module_reference.py';
 import pipeline_reference from './python/pipeline_reference.py';
 import recording from './python/recording.py';
+import sentence_modules from './python/sentence_modules.py';
 import sentence_reference from './python/sentence_reference.py';
 import torch_module from './python/torch_module.py';
 import { recordsForPython } from './tasks.js';
@@ -24,6 +25,7 @@ const SOURCES = {
   module_reference,
   pipeline_reference,
   recording,
+  sentence_modules,
   sentence_reference,
   torch_module,
 };

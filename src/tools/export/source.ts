@@ -6,6 +6,7 @@ import { archiveStem, extractModel } from '../models/archive/extract.js';
 import { findHandlerFile, parseHandlerName } from '../../formats/model-dir/handler-name.js';
 import { readManifest } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile, isOnnxFile } from '../../formats/model-dir/model-file.js';
+import { lacksModuleWeights } from '../../inference/text/sentence-inspection.js';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { fetchHubModel, NoOnnxWeights } from '../models/hub.js';
 import { bundlesBelow, isVersion } from '../models/versions/versions.js';
@@ -66,7 +67,9 @@ async function onHub(argument: string): Promise<Source> {
     );
   }
   try {
-    return { kind: 'onnx', name: basename(id), id, dir: await fetchHubModel(id) };
+    const dir = await fetchHubModel(id);
+    if (lacksModuleWeights(dir)) return { kind: 'checkpoint', name: basename(id), location: id };
+    return { kind: 'onnx', name: basename(id), id, dir };
   } catch (error) {
     if (error instanceof NoOnnxWeights)
       return { kind: 'checkpoint', name: basename(id), location: id };

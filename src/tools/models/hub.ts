@@ -11,6 +11,7 @@ import {
 import { dirname, join, posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ENCODER_FILE, isOnnxFile, USUAL_MODEL_FILES } from '../../formats/model-dir/model-file.js';
+import { sentenceModuleFiles } from '../../formats/model-dir/sentence-modules.js';
 import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
 import { cacheFolder, scratchFolder } from './archive/scratch.js';
 import { companionFiles } from '../../../handlers/catalogue.js';
@@ -47,6 +48,8 @@ export async function fetchHubModel(id: string): Promise<string> {
     // Another process may have been quicker.
     if (!existsSync(dir)) renameSync(partial, dir);
   }
+  await addMissing(id, listing, dir, companionFiles());
+  await addMissing(id, listing, dir, sentenceModuleFiles(dir));
   writeFileSync(pointer, listing.sha);
   return dir;
 }
@@ -88,10 +91,28 @@ async function downloadModel(id: string, { sha, siblings }: Listing, dir: string
       ? [beside(ENCODER_FILE)]
       : []),
   ];
-  for (const name of [...companionFiles().filter((file) => names.includes(file)), ...graphs])
-    await download(name);
+  for (const name of graphs) await download(name);
   for (const data of graphs.flatMap((graph) => readOnnxOutline(join(dir, graph)).externalData))
     await download(beside(data));
+}
+
+/** Fetches those of the files that the model has. A copy that an earlier release fetched may lack some. */
+async function addMissing(
+  id: string,
+  listing: Listing,
+  dir: string,
+  names: string[],
+): Promise<void> {
+  for (const { rfilename: name } of listing.siblings) {
+    const path = join(dir, name);
+    if (!names.includes(name) || existsSync(path)) continue;
+    console.error(`Fetching ${id}/${name}`);
+    const response = await get(`${id}/resolve/${listing.sha}/${name}`);
+    const partial = join(scratchFolder(dirname(dir), '.fetching-'), 'file');
+    await pipeline(response.body ?? [], createWriteStream(partial));
+    mkdirSync(dirname(path), { recursive: true });
+    renameSync(partial, path);
+  }
 }
 
 async function get(path: string): Promise<Response> {

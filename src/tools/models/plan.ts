@@ -22,6 +22,7 @@ import { chooseHandler } from './choose-handler.js';
 import { companionFiles } from '../../../handlers/catalogue.js';
 import { CONFIG_FILES } from '../../formats/model-dir/companions.js';
 import { howToName } from '../../formats/model-dir/ignored-config.js';
+import { sentenceModuleFiles } from '../../formats/model-dir/sentence-modules.js';
 import { addExtraFiles } from './extra-files.js';
 import type { LocatedModel } from './locate.js';
 import { leaveOutProjectFiles } from './project-files.js';
@@ -99,7 +100,7 @@ function addSource(
     contents.addFolder(dir, '', (name) => isForeign(dir, name));
   }
   const named = namedFiles(model);
-  for (const name of [...named, ...companionFiles()]) {
+  for (const name of [...named, ...companionFiles(), ...sentenceModuleFiles(dir)]) {
     if (isFile(join(dir, name))) contents.add(posix.normalize(name), { path: join(dir, name) });
     else if (named.includes(name))
       throw new Error(`The manifest names ${name}, which is not in ${dir}`);

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import torch
+from sentence_modules import save_sentence_modules
 
 TOKENIZER_FILES = ["tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "sentencepiece.bpe.model", "tokenizer.model"]
 SAMPLE = "The ferry leaves at dawn, and reaches the islands before the shops close."
@@ -62,10 +63,7 @@ class Checkpoint:
         from optimum.exporters.tasks import TasksManager
 
         folder = self.fetch()
-        modules = json.loads((folder / "modules.json").read_text()) if (folder / "modules.json").exists() else []
-        for module in modules:
-            if module["type"].split(".")[-1] not in ("Transformer", "Pooling", "Normalize"):
-                raise ValueError(f"Its {module['type']} module would be left out. Use 'optimum-cli export onnx --library sentence_transformers'.")
+        save_sentence_modules(self.job["source"], folder, out)
         config = transformers.AutoConfig.from_pretrained(folder)
         record = next((record for record in self.job["tasks"] if record["name"] == self.job.get("task")), None) or self.task_of(config, folder)
         task = record["name"]

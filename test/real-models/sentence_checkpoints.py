@@ -1,0 +1,28 @@
+"""Saves a small sentence-transformers model with Dense layers in two forms, and prints its vectors.
+
+`flat` keeps its weights as pytorch_model.bin, and `nested` keeps its encoder in 0_Transformer.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import torch
+import transformers
+from sentence_transformers import SentenceTransformer, models
+
+out, texts = Path(sys.argv[1]), sys.argv[2:]
+source = Path(__file__).parents[1] / "fixtures/models/encoder"
+torch.manual_seed(0)
+transformers.BertModel(transformers.BertConfig.from_pretrained(source)).save_pretrained(
+    out / "bert"
+)
+transformers.AutoTokenizer.from_pretrained(source).save_pretrained(out / "bert")
+
+encoder = models.Transformer(str(out / "bert"))
+modules = [encoder, models.Pooling(8, "cls"), models.Dense(8, 6), models.LayerNorm(6)]
+model = SentenceTransformer(modules=modules, prompts={"query": "ask "}, default_prompt_name="query")
+model.save(str(out / "flat"), safe_serialization=False, create_model_card=False)
+encoder.save_in_root = False
+model.save(str(out / "nested"), create_model_card=False)
+print(json.dumps(model.encode(texts, normalize_embeddings=True).tolist()))

@@ -1,0 +1,24 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { folderWith } from '../support/files.js';
+import { largestDifference } from '../support/numbers.js';
+import { exported, script } from '../support/real-models.js';
+import { json, rest, serve } from '../support/worker.js';
+
+const inputs = ['a', 'The cat sat on the mat.'];
+const home = folderWith();
+let vectors;
+beforeAll(async () => {
+  vectors = await script('sentence_checkpoints.py', home, ...inputs);
+});
+
+test.each([
+  ['flat', '2_Dense/pytorch_model.bin'],
+  ['nested', '0_Transformer/config.json'],
+])("the export of a %s checkpoint with %s gives Python's vectors", async (form, file) => {
+  expect(existsSync(join(home, form, file))).toBe(true);
+  const { dir } = await exported(join(home, form));
+  const own = json(await (await serve(dir)).one(rest({ inputs })));
+  expect(largestDifference(own.flat(), vectors.flat())).toBeLessThan(1e-4);
+});

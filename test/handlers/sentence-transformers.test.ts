@@ -8,7 +8,8 @@ import {
   inspectSentenceModel,
   lacksModuleWeights,
 } from '../../src/inference/text/sentence-inspection.js';
-import { loadModel } from '../../src/tools/testing/index.js';
+import { poolingOf } from '../../src/inference/text/pooling.js';
+import { loadModel, mockContext } from '../../src/tools/testing/index.js';
 import { cli } from '../support/command.js';
 import { fixture, folderWith, modelDir, readFixture } from '../support/files.js';
 import { largestDifference } from '../support/numbers.js';
@@ -146,6 +147,17 @@ test.each([
   [withModule(dense, 2, { path: '../other' }), /outside the model's/],
 ])('a broken module fails the load by name (case %#)', async (changes, message) => {
   await expect(loadModel(modelOf(dense, changes))).rejects.toThrow(message);
+});
+
+test("a custom handler's poolingOf reads both spellings, and still loads what it cannot name", () => {
+  const poolingFor = (config) =>
+    poolingOf(
+      mockContext({ modelDir: folderWith({ '1_Pooling/config.json': JSON.stringify(config) }) }),
+    );
+  expect(
+    ['cls', 'lasttoken', 'weightedmean'].map((pooling_mode) => poolingFor({ pooling_mode })),
+  ).toEqual(['cls', 'last', 'mean']);
+  expect(() => poolingFor({ pooling_mode_weightedmean_tokens: true })).toThrow(/weightedmean/);
 });
 
 test('a Dense module of another width gives an error, and no vector', async () => {

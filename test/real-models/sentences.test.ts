@@ -16,9 +16,10 @@ beforeAll(async () => {
 test.each([
   ['flat', '2_Dense/pytorch_model.bin'],
   ['nested', '0_Transformer/config.json'],
+  ['newer', '2_Dense/config.json'],
 ])("the export of a %s checkpoint with %s gives Python's vectors", async (form, file) => {
   expect(existsSync(join(home, form, file))).toBe(true);
   const { dir } = await exported(join(home, form));
   const own = json(await (await serve(dir)).one(rest({ inputs })));
-  expect(largestDifference(own.flat(), vectors.flat())).toBeLessThan(1e-4);
+  expect(largestDifference(own.flat(), vectors[form].flat())).toBeLessThan(1e-4);
 });

@@ -19,13 +19,16 @@ export function chosenModes(context: Context): PoolingMode[] | undefined {
 
 /** `handler.pooling`, else what the model's sentence-transformers pooling config says, else the mean. */
 export function poolingOf(context: Context): Pooling {
-  const { file, modes, unknown } = poolingSettings(filesIn(context.modelDir));
+  const files = filesIn(context.modelDir);
+  const { file, modes, unknown } = poolingSettings(files);
   const asked = chosenModes(context) ?? (unknown.length > 0 ? unknown : modes);
   const mode = NAMES.find((name) => MODES[name] === asked.join());
   if (mode) return mode;
-  throw new Error(
-    `${file} asks for ${asked.join(' and ')}, which is not supported. Set handler.pooling to one of ${NAMES.join(', ')}.`,
-  );
+  const complaint = `${file} asks for ${asked.join(' and ')}, which is not supported. Set handler.pooling to one of ${NAMES.join(', ')}, or use loadEmbedder.`;
+  if (!files.json(file).pooling_mode) throw new Error(complaint);
+  // With this spelling of the mode, such a model has always loaded.
+  console.warn(`${complaint} The mean is used.`);
+  return 'mean';
 }
 
 /**

@@ -47,7 +47,10 @@ export function poolingSettings(files: Files): PoolingSettings {
   const switched = Object.keys(config).filter((key) => /^pooling_mode_/.test(key) && config[key]);
   const known = Object.entries(SWITCHES);
   const asked = config.pooling_mode
-    ? [config.pooling_mode].flat().map((mode) => String(mode as string).toLowerCase())
+    ? [config.pooling_mode]
+        .flat()
+        .map(String)
+        .map((mode) => mode.toLowerCase())
     : [
         ...known.filter(([, key]) => switched.includes(key)).map(([mode]) => mode),
         ...switched.filter((key) => !Object.values(SWITCHES).includes(key)),

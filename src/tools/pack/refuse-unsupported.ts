@@ -35,7 +35,7 @@ async function inspectionsOfBundle(bundle: string, contents: Contents): Promise<
     usesText('loadTokenizer', 'defineEncoder', 'defineGenerator') &&
       taskOfHandler('text_classifier')?.reads,
     usesText('defineGenerator') && taskOfHandler(generatorOf(bundle, contents)),
-    usesText('poolingOf') && taskOfHandler('feature_extraction'),
+    usesText('poolingOf', 'loadEmbedder') && taskOfHandler('feature_extraction'),
     usesExport(bundle, 'torchserve-node/vision', 'imageInputOf') &&
       taskOfHandler('image_classifier')?.reads,
   ];

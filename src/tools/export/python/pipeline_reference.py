@@ -15,6 +15,7 @@ from checkpoint import Checkpoint
 from graph_check import Graph
 from PIL import Image, ImageOps
 from recording import Recording, recording, stored
+from sentence_modules import sentence_home
 
 # A tokenizer with no limit states an absurd one.
 NO_LIMIT = 10**9
@@ -28,10 +29,10 @@ class PipelineReference:
         self.graph = Graph(Path(graph))
         self.generates = bool(task.get("cached"))
         self.sentences: Any = None
-        if "marker" in task and (folder / "modules.json").exists():
+        if "marker" in task and (sentence_home(folder) / "modules.json").exists():
             from sentence_reference import load_sentence_model
 
-            self.sentences = load_sentence_model(folder)
+            self.sentences = load_sentence_model(sentence_home(folder))
             self.model, self.tokenizer = self.sentences[0].auto_model, self.sentences.tokenizer
             self.sentences.max_seq_length = self.limit(self.sentences.max_seq_length, max_length)
             return

@@ -14,14 +14,21 @@ WEIGHTS = "model.safetensors"
 OLDER_WEIGHTS = "pytorch_model.bin"
 
 
+def sentence_home(checkpoint: Path) -> Path:
+    """The folder with modules.json. Early versions saved the encoder one folder below it."""
+    listing = checkpoint.parent / "modules.json"
+    if (checkpoint / "modules.json").exists() or not listing.exists():
+        return checkpoint
+    paths = [module.get("path") for module in json.loads(listing.read_text())]
+    return checkpoint.parent if paths[:1] == [checkpoint.name] else checkpoint
+
+
 def save_sentence_modules(source: str, checkpoint: Path, out: Path) -> None:
     """`source` is a hub id or a folder, and `checkpoint` holds the encoder's files."""
-    # Early versions saved the encoder in a folder of its own.
-    is_nested = not (checkpoint / "modules.json").exists()
-    home = checkpoint.parent if is_nested else checkpoint
+    home = sentence_home(checkpoint)
     listing = home / "modules.json"
     modules: list[dict[str, Any]] = json.loads(listing.read_text()) if listing.exists() else []
-    if not modules or (is_nested and modules[0].get("path") != checkpoint.name):
+    if not modules:
         return
 
     for module in modules:

@@ -13,9 +13,25 @@ from sentence_transformers import SentenceTransformer
 
 def load_sentence_model(folder: Path) -> Any:
     modules = json.loads((folder / "modules.json").read_text())
-    if any(is_newer(module["type"]) for module in modules):
+    newer = any(is_newer(module["type"]) for module in modules)
+    if newer:
         folder = respelled(folder, modules)
-    return SentenceTransformer(str(folder), device="cpu", model_kwargs={"dtype": torch.float32})
+    model: Any = SentenceTransformer(
+        str(folder), device="cpu", model_kwargs={"dtype": torch.float32}
+    )
+    # Version 6 reads this from the config, and keeps the white space around a text.
+    model.truncate_dim = model._model_config.get("truncate_dim")
+    if newer:
+        model.tokenize = lambda texts, **_: dict(
+            model.tokenizer(
+                [text.lower() if model[0].do_lower_case else text for text in texts],
+                padding=True,
+                truncation=True,
+                max_length=model.max_seq_length,
+                return_tensors="pt",
+            )
+        )
+    return model
 
 
 def is_newer(module_type: str) -> bool:

@@ -63,7 +63,7 @@ export const TASKS: readonly Task[] = [
     fits: (graph) => takesText(graph) && graph.takes('encoder_hidden_states'),
     checkpoint: {
       name: 'text2text-generation',
-      architectures: ['ForConditionalGeneration', 'ForCausalLM', 'LMHeadModel'],
+      architectures: ['ForConditionalGeneration', 'ForCausalLM', 'LMHeadModel', 'MTModel'],
       encoderDecoder: true,
       cached: true,
     },
@@ -186,7 +186,7 @@ export const TASKS: readonly Task[] = [
   {
     handler: 'image_classifier',
     load: () => import('./image-classifier.js'),
-    fits: (graph) => takesImage(graph) && graph.outputRank === 2,
+    fits: (graph) => takesImage(graph) && graph.outputRank === 2 && graph.givesScores(),
     checkpoint: { name: 'image-classification', architectures: ['ForImageClassification'] },
     reads: IMAGES,
     companions: LABEL_FILES,

@@ -67,6 +67,8 @@ export interface Graph {
   gives(...names: string[]): boolean;
   /** Whether `config.json` names an architecture of the record that asks. */
   hasOwnArchitecture(): boolean;
+  /** Whether the first output looks like scores for classes, and not like an embedding. */
+  givesScores(): boolean;
   inputRanks: readonly (number | undefined)[];
   /** Of the first output. */
   outputRank: number | undefined;

@@ -18,19 +18,19 @@ Examples:
 function task(name: string): Task {
   const known = taskNamed(name);
   if (known) return known;
-  throw new InvalidArgumentError(`Expected one of ${TASK_NAMES.join(', ')}.`);
+  throw new InvalidArgumentError(`Expected one of ${TASK_NAMES.join(', ')}, or base_handler.`);
 }
 
 function shapes(text: string, earlier: InputShape[] = []): InputShape[] {
-  const [, dims, type = 'float32'] =
-    /^\[?([1-9]\d*(?:(?:, ?|x)[1-9]\d*)*)]?(?::(float(?:16|32|64)|int(?:8|16|32|64)|uint8|bool))?$/.exec(
+  const [, name, dims, type = 'float32'] =
+    /^(?:(\w+)=)?\[?([1-9]\d*(?:(?:, ?|x)[1-9]\d*)*)]?(?::(float(?:16|32|64)|int(?:8|16|32|64)|uint8|bool))?$/.exec(
       text,
     ) ?? [];
   if (dims === undefined)
     throw new InvalidArgumentError(
       'Expected sizes and an optional type, as in 1,3,224,224 or 1,128:int64.',
     );
-  return [...earlier, { dims: dims.split(/[,x]/).map(Number), type }];
+  return [...earlier, { name, dims: dims.split(/[,x]/).map(Number), type }];
 }
 
 /** The frontend's rule for a model's name. It also keeps a path inside `--out`. */
@@ -61,6 +61,10 @@ export function addExport(program: Command): void {
         '--quantize <type>',
         'make the weights smaller and faster, at some accuracy',
       ).choices(['int8']),
+    )
+    .option(
+      '--tokenizer <tokenizer>',
+      'for a text model that has none: a folder, a file or a hub id',
     )
     .option('--model-file <file>', "the Python file with the model's class, for a state dict")
     .option(

@@ -17,7 +17,7 @@ export function readYamlMapping(path: string): Record<string, unknown> {
   const text = decodeText(readFileSync(path));
   if (text === undefined) throw new Error('it is not UTF-8 text');
   try {
-    return parseMapping(text);
+    return parseYamlMapping(text);
   } catch (cause) {
     // Text copied from a web page has these, and the parser's excerpt shows them as spaces.
     const line = text.split('\n').findIndex((one) => /^[^#]*\u00a0/.test(one)) + 1;
@@ -29,7 +29,7 @@ export function readYamlMapping(path: string): Record<string, unknown> {
   }
 }
 
-function parseMapping(text: string): Record<string, unknown> {
+export function parseYamlMapping(text: string): Record<string, unknown> {
   // `json` lets a repeated key replace the earlier one, as it does in TorchServe.
   const documents = loadAll(text, { schema, json: true });
   if (documents.length > 1) throw new Error('it holds several YAML documents; expected one');

@@ -7,19 +7,19 @@ import {
   renameSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
-import { dump } from 'js-yaml';
+import { basename, dirname, join, resolve } from 'node:path';
 import { taskOfHandler } from '../../../handlers/catalogue.js';
 import type { Task } from '../../../handlers/task.js';
 import { MODEL_MANIFEST } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile } from '../../formats/model-dir/model-file.js';
 import { readSamples } from '../compare/samples.js';
 import { scratchFolder } from '../models/archive/scratch.js';
-import { fittingTask } from '../models/fitting-task.js';
 import { hasCheckpoint } from '../models/hub.js';
-import { usableName } from '../models/plan.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { findingsText } from '../models/verification.js';
+import { configText, identityOf, labelsOf, readOwnConfig, type OwnConfig } from './carry-over.js';
+import { chooseTask, planModule } from './choose-task.js';
+import { settleHandlerKeys } from './handler-keys.js';
 import type { Trial } from './proof/prove.js';
 import {
   exporterFor,
@@ -29,7 +29,7 @@ import {
   type Job,
 } from './run-python.js';
 import { findSource, type Source } from './source.js';
-import { checkTaskFits } from './tasks.js';
+import { copyTokenizer, findTokenizer } from './tokenizer-source.js';
 import { verifyModel } from './verify.js';
 
 export interface ExportOptions {
@@ -37,6 +37,8 @@ export interface ExportOptions {
   task?: Task;
   quantize?: 'int8';
   modelFile?: string;
+  /** A folder, a file or a hub id. */
+  tokenizer?: string;
   inputShape?: InputShape[];
   /** SAMPLE arguments, to prove the model on in place of its task's own. */
   samples?: string[];
@@ -52,7 +54,7 @@ export async function exportModel(argument: string, options: ExportOptions): Pro
   const target = resolve(options.out);
   if (existsSync(target) && readdirSync(target).length > 0)
     throw new Error(`${options.out} is not empty. Choose another --out.`);
-  const source = await findSource(argument, options.modelFile);
+  const source = await findSource(argument, options);
   mkdirSync(dirname(target), { recursive: true });
   const { dir, handler, comparison } = await buildModel(source, dirname(target), options);
   renameSync(dir, target);
@@ -69,11 +71,14 @@ export async function buildModel(
   const dir = join(scratchFolder(parent, '.exporting-'), 'model');
   mkdirSync(dir);
 
-  const python = exporterFor(jobFor(source, dir, options));
+  const config = readOwnConfig(source);
+  const job = await jobFor(source, dir, options);
+  const python = exporterFor(job);
   try {
-    await convert(source, dir, python);
-    const [model, task] = makeServable(source, dir, options);
-    const { command, inputShape: inputShapes } = options;
+    const inputShapes = await convert(source, job, python);
+    const [model, task] = makeServable(source, dir, config, options);
+    const { command } = options;
+    if (config) await settleHandlerKeys(model, join(dir, CONFIG_FILE), command);
     const against = await referenceOf(source);
     const trial = { model, task, against, python, command, inputShapes, samples };
     const findings = await verifyModel(trial, options);
@@ -84,66 +89,79 @@ export async function buildModel(
 }
 
 /** Chooses the task, and writes the manifest and the config. */
-function makeServable(source: Source, out: string, options: ExportOptions): [PreparedModel, Task] {
+function makeServable(
+  source: Source,
+  out: string,
+  config: OwnConfig | undefined,
+  options: ExportOptions,
+): [PreparedModel, Task] {
   const serializedFile = findOnnxFile(out) ?? 'model.onnx';
-  const own = taskOfHandler(source.handler);
-  const fitting = fittingTask(join(out, serializedFile), join(out, 'config.json'));
-  const task = options.task ?? (source.kind === 'module' ? own : undefined) ?? fitting;
+  const task = chooseTask(source, out, serializedFile, options.task);
   const { handler } = task;
-  if (source.kind === 'onnx') checkTaskFits("The hub's ONNX weights", fitting.handler, handler);
-  if (source.handler && !own) {
+  if (source.handler && !taskOfHandler(source.handler)) {
     console.error(
       `warning: the archive's handler ${source.handler} is Python, and is not carried over. Port it if ${handler} does not do the same.`,
     );
   }
+  if (options.tokenizer && task.reads.kind !== 'text')
+    console.error(`warning: --tokenizer is not used, since ${handler} takes no text`);
 
-  const model = {
-    modelName: usableName(source.name),
-    modelVersion: '1.0',
-    serializedFile,
-    handler,
-    configFile: CONFIG_FILE,
-  };
+  const model = { ...identityOf(source), serializedFile, handler, configFile: CONFIG_FILE };
   mkdirSync(dirname(join(out, MODEL_MANIFEST)));
   writeFileSync(join(out, MODEL_MANIFEST), JSON.stringify({ runtime: 'python', model }, null, 2));
-  writeFileSync(join(out, CONFIG_FILE), configFor(task));
+  // A module's own vectors are its answer, at whatever length it gives them.
+  const isRaw = source.kind === 'module' && task.comparison === 'cosine';
+  const usual = { ...task.config, ...(isRaw && { handler: { normalize: false } }) };
+  writeFileSync(join(out, CONFIG_FILE), configText(usual, config));
   return [{ dir: out, name: model.modelName, handler, manifest: { model } }, task];
 }
 
-function jobFor(source: Source, out: string, { task, inputShape }: ExportOptions): Job {
+async function jobFor(source: Source, out: string, options: ExportOptions): Promise<Job> {
+  const { inputShape } = options;
   if (inputShape && source.kind !== 'module')
     console.error('warning: --input-shape is not used, since this model says what it takes');
-  const job = { out, task: task?.checkpoint?.name };
+  const given =
+    options.tokenizer === undefined ? undefined : await findTokenizer(options.tokenizer);
+  const { task, tokenizer } =
+    source.kind === 'module'
+      ? planModule(source, options.task, given)
+      : { ...options, tokenizer: given };
+  const job = { out, task: task?.checkpoint?.name, tokenizer, labels: labelsOf(source) };
   if (source.kind !== 'module')
     return {
       ...job,
       kind: 'checkpoint',
       source: source.kind === 'onnx' ? source.id : source.location,
     };
-  if (!inputShape)
+  if (!inputShape && !tokenizer)
     throw new Error(
-      `${source.name} does not say what it takes. Give an --input-shape, such as 1,3,224,224.`,
+      `${source.name} does not say what it takes. Give an --input-shape, such as 1,3,224,224, or for text a --tokenizer.`,
     );
   const { weights, modelFile } = source;
   return { ...job, kind: 'module', source: weights, modelFile, inputs: inputShape };
 }
 
-async function convert(source: Source, out: string, python: Exporter): Promise<void> {
-  if (source.kind === 'onnx') return cpSync(source.dir, out, { recursive: true });
-  await python.call('export').catch((cause: Error) => {
+/** Returns the inputs that a module was exported with. */
+async function convert(
+  source: Source,
+  { out, tokenizer, labels }: Job,
+  python: Exporter,
+): Promise<InputShape[] | undefined> {
+  if (source.kind === 'onnx') {
+    cpSync(source.dir, out, { recursive: true });
+    if (tokenizer) copyTokenizer(tokenizer, out);
+    return undefined;
+  }
+  const inputs = await python.call<InputShape[] | null>('export').catch((cause: Error) => {
     throw cause instanceof PythonError
       ? new Error(`The export failed: ${cause.message}`, { cause })
       : cause;
   });
-  const labels = source.kind === 'module' && join(dirname(source.weights), 'index_to_name.json');
-  if (labels && existsSync(labels)) copyFileSync(labels, join(out, 'index_to_name.json'));
+  if (labels) copyFileSync(labels, join(out, basename(labels)));
+  return inputs ?? undefined;
 }
 
 async function referenceOf(source: Source): Promise<Trial['against']> {
   if (source.kind === 'module') return 'module';
   return source.kind === 'checkpoint' || (await hasCheckpoint(source.id)) ? 'pipeline' : 'nothing';
-}
-
-function configFor({ config }: Task): string {
-  return `# One worker uses all the cores.\n${dump({ minWorkers: 1, maxWorkers: 1, ...config })}`;
 }

@@ -8,6 +8,7 @@ import { checkVersionIsFree, claimVersion } from './claim-version.js';
 import { buildModel, type ExportOptions } from './export-model.js';
 import { AlreadyOnnx, findSource } from './source.js';
 import { checkTaskFits } from './tasks.js';
+import { withTokenizer } from './tokenizer-source.js';
 import { versionFiles } from './version-files.js';
 
 export interface VersionOptions extends ExportOptions {
@@ -63,7 +64,7 @@ async function asOnnx(
   options: VersionOptions,
 ): Promise<{ model: string; handler?: string; converted?: string; comparison: string }> {
   try {
-    const source = await findSource(argument, options.modelFile, true);
+    const source = await findSource(argument, options, true);
     const { dir, handler, comparison } = await buildModel(source, parent, options);
     return { model: dir, converted: handler, comparison };
   } catch (error) {
@@ -79,7 +80,7 @@ async function asOnnx(
       `${argument} is ONNX already, so there is no source to prove it against. Give --samples with its source.`,
     );
   return {
-    model: argument,
+    model: options.tokenizer ? await withTokenizer(argument, options.tokenizer) : argument,
     handler: options.task?.handler,
     comparison: 'Its ONNX weights are unchanged, so there is no difference to report',
   };

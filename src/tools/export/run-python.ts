@@ -9,28 +9,39 @@ import { scratchFolder } from '../models/archive/scratch.js';
 import { exportPython } from './environment.js';
 import checkpoint from './python/checkpoint.py';
 import graph_check from './python/graph_check.py';
+import last_token_head from './python/last_token_head.py';
 import main from './python/main.py';
 import module_reference from './python/module_reference.py';
 import pipeline_reference from './python/pipeline_reference.py';
 import recording from './python/recording.py';
 import sentence_modules from './python/sentence_modules.py';
 import sentence_reference from './python/sentence_reference.py';
+import support from './python/support.py';
+import text_module from './python/text_module.py';
+import timm_model from './python/timm_model.py';
+import tokenizer_files from './python/tokenizer_files.py';
 import torch_module from './python/torch_module.py';
 import { recordsForPython } from './tasks.js';
 
 const SOURCES = {
   checkpoint,
   graph_check,
+  last_token_head,
   main,
   module_reference,
   pipeline_reference,
   recording,
   sentence_modules,
   sentence_reference,
+  support,
+  text_module,
+  timm_model,
+  tokenizer_files,
   torch_module,
 };
 
 export interface InputShape {
+  name?: string;
   dims: number[];
   type: string;
 }
@@ -42,6 +53,10 @@ export interface Job {
   task?: string;
   modelFile?: string;
   inputs?: InputShape[];
+  /** A folder, whose tokenizer takes the place of the source's own. */
+  tokenizer?: string;
+  /** The source's `index_to_name.json`, which need not lie beside its checkpoint. */
+  labels?: string;
 }
 
 /** What Python raised. The process goes on. */

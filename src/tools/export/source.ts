@@ -2,16 +2,25 @@
 
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { BASE_TASK } from '../../../handlers/catalogue.js';
+import type { Task } from '../../../handlers/task.js';
+import { CHECKPOINT_CONFIG } from '../../formats/model-dir/companions.js';
 import { archiveStem, extractModel } from '../models/archive/extract.js';
 import { findHandlerFile, parseHandlerName } from '../../formats/model-dir/handler-name.js';
 import { readManifest } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile, isOnnxFile } from '../../formats/model-dir/model-file.js';
 import { lacksModuleWeights } from '../../inference/text/sentence-inspection.js';
 import { scratchFolder } from '../models/archive/scratch.js';
-import { fetchHubModel, NoOnnxWeights } from '../models/hub.js';
+import { fetchHubFiles, fetchHubModel, MODEL_ID, NoOnnxWeights } from '../models/hub.js';
 import { bundlesBelow, isVersion } from '../models/versions/versions.js';
+import { checkModelKind } from './model-kind.js';
 
-export type Source = { name: string; handler?: string } & (
+export type Source = {
+  name: string;
+  handler?: string;
+  /** The folder or the unpacked archive that was named, whose manifest, config and labels are kept. */
+  home?: string;
+} & (
   | { kind: 'onnx'; id: string; dir: string }
   /** `location` is a folder or a hub id. */
   | { kind: 'checkpoint'; location: string }
@@ -28,15 +37,37 @@ export class AlreadyOnnx extends Error {
 
 const CHECKPOINT_WEIGHTS = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
 
-/** @param keepsHandler Whether an ONNX model with a handler of its own outranks a checkpoint beside it. */
+export interface SourceOptions {
+  modelFile?: string;
+  task?: Task;
+  /** A bundle's own handler, which may serve any ONNX model. */
+  handler?: string;
+}
+
+/**
+ * Refuses a checkpoint whose config shows that no built-in serves it, before its weights are fetched.
+ *
+ * @param keepsHandler Whether an ONNX model with a handler of its own outranks a checkpoint beside it.
+ */
 export async function findSource(
   argument: string,
-  modelFile: string | undefined,
+  options: SourceOptions,
   keepsHandler = false,
+): Promise<Source> {
+  const source = await locate(argument, options, keepsHandler);
+  if (source.kind === 'checkpoint' && source.home)
+    checkModelKind(source.name, source.location, options.task);
+  return source;
+}
+
+async function locate(
+  argument: string,
+  { modelFile, task, handler }: SourceOptions,
+  keepsHandler: boolean,
 ): Promise<Source> {
   if (modelFile !== undefined && !existsSync(modelFile))
     throw new Error(`The model file ${modelFile} does not exist`);
-  if (!existsSync(argument)) return onHub(argument);
+  if (!existsSync(argument)) return onHub(argument, handler === undefined ? task : BASE_TASK);
   const path = resolve(argument);
   if (statSync(path).isDirectory()) return inFolder(path, basename(path), keepsHandler);
 
@@ -59,13 +90,16 @@ export async function findSource(
   };
 }
 
-async function onHub(argument: string): Promise<Source> {
+async function onHub(argument: string, task: Task | undefined): Promise<Source> {
   const id = argument.replace(/^hf:/, '');
-  if (!/^\w[\w.-]*\/\w[\w.-]*$/.test(id) || /\.(pth?|bin|mar|safetensors)$/.test(id)) {
+  if (!MODEL_ID.test(id) || /\.(pth?|bin|mar|safetensors)$/.test(id)) {
     throw new Error(
       `There is no file or folder ${argument}, and it is not a hub id of the form <org>/<name>`,
     );
   }
+  // Without a network there may still be a copy, and the next step says so if there is none.
+  const described = await fetchHubFiles(id, [CHECKPOINT_CONFIG]).catch(() => undefined);
+  if (described && task !== BASE_TASK) checkModelKind(id, described, task);
   try {
     const dir = await fetchHubModel(id);
     if (lacksModuleWeights(dir)) return { kind: 'checkpoint', name: basename(id), location: id };
@@ -94,7 +128,7 @@ function inFolder(dir: string, folderName: string, keepsHandler = false): Source
       readdirSync(folder).some((file) => CHECKPOINT_WEIGHTS.test(file)),
   );
   if (location && !model?.modelFile)
-    return { kind: 'checkpoint', name, location, handler: model?.handler };
+    return { kind: 'checkpoint', name, location, handler: model?.handler, home: dir };
   if (isOnnx || isVersion(dir)) throw new AlreadyOnnx(name);
   if (!model?.serializedFile) {
     if (readdirSync(dir).some(isOnnxFile) || bundlesBelow(dir).length > 0)
@@ -110,5 +144,6 @@ function inFolder(dir: string, folderName: string, keepsHandler = false): Source
     weights: join(dir, model.serializedFile),
     modelFile,
     handler: model.handler,
+    home: dir,
   };
 }

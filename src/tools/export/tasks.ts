@@ -7,9 +7,7 @@ export const TASK_NAMES = TASKS.flatMap(({ checkpoint }) => checkpoint?.name ?? 
 
 /** By Hugging Face's name for it, or its handler's. */
 export function taskNamed(name: string): Task | undefined {
-  return TASKS.find(
-    ({ handler, checkpoint }) => checkpoint && [handler, checkpoint.name].includes(name),
-  );
+  return TASKS.find(({ handler, checkpoint }) => [handler, checkpoint?.name].includes(name));
 }
 
 /** What the Python side knows of each task. */

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { builtInNames, taskOfHandler } from '../../../handlers/catalogue.js';
+import { BASE_TASK, builtInNames, taskOfHandler } from '../../../handlers/catalogue.js';
 import type { Contents } from './archive/contents.js';
 import {
   findHandlerFile,
@@ -9,7 +9,7 @@ import {
 } from '../../formats/model-dir/handler-name.js';
 import { MODEL_MANIFEST, type ManifestModel } from '../../formats/model-dir/manifest.js';
 import { isOnnxFile, isPyTorchFile, notOnnxMessage } from '../../formats/model-dir/model-file.js';
-import { fittingTask } from './fitting-task.js';
+import { fitOf } from './fitting-task.js';
 import type { LocatedModel } from './locate.js';
 import { ASSETS_FILE, bundlesBelow, listVersions } from './versions/versions.js';
 
@@ -29,7 +29,7 @@ export function chooseHandler(
     if (source && isPythonHandler(source.dir, 'handler'))
       throw new Error(pythonHandlerMessage('handler.py'));
     const onnxPath = model.serializedFile && contents.pathOf(model.serializedFile);
-    if (onnxPath) return fittingTask(onnxPath, contents.pathOf('config.json')).handler;
+    if (onnxPath) return builtInFor(onnxPath, contents);
     throw new Error(nothingToServe(source, contents));
   }
 
@@ -67,6 +67,20 @@ export function warnOfOutrankedHandler(dir: string, named: string): void {
   console.error(
     `warning: ${name} is ignored, because the manifest names the handler ${named}. To use it, set "handler": "${name}" in ${MODEL_MANIFEST}, or give --handler ${name}.`,
   );
+}
+
+function builtInFor(onnxPath: string, contents: Contents): string {
+  const labels = contents.pathOf('index_to_name.json');
+  const { task, doubt } = fitOf(
+    onnxPath,
+    contents.pathOf('config.json'),
+    labels && dirname(labels),
+  );
+  if (doubt && task === BASE_TASK)
+    console.error(
+      `warning: ${basename(onnxPath)} gets ${task.handler}: ${doubt}. Choose another with --handler.`,
+    );
+  return task.handler;
 }
 
 /** Whether a handler given by flag is where the flag says, and not merely somewhere by that name. */

@@ -16,7 +16,7 @@ import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
 import { cacheFolder, scratchFolder } from './archive/scratch.js';
 import { companionFiles } from '../../../handlers/catalogue.js';
 
-const MODEL_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
+export const MODEL_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
 
 export class NoOnnxWeights extends Error {}
 
@@ -32,7 +32,7 @@ export async function fetchHubModel(id: string): Promise<string> {
   const pointer = join(home, 'latest');
   let listing: Listing;
   try {
-    listing = (await (await get(`api/models/${id}`)).json()) as Listing;
+    listing = await listingOf(id);
   } catch (error) {
     if (!existsSync(pointer)) throw error;
     console.error(`${(error as Error).message}; using the copy fetched before`);
@@ -56,12 +56,27 @@ export async function fetchHubModel(id: string): Promise<string> {
 
 /** Whether the hub has PyTorch weights for it too. Without a network, none can be had. */
 export async function hasCheckpoint(id: string): Promise<boolean> {
-  const listing = await get(`api/models/${id}`).then(
-    (response) => response.json() as Promise<Listing>,
-    () => undefined,
-  );
+  const listing = await listingOf(id).catch(() => undefined);
   const isWeights = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
   return listing?.siblings.some(({ rfilename }) => isWeights.test(rfilename)) ?? false;
+}
+
+/** Fetches those of a model's small files that it has, into a folder that lasts until this process exits. */
+export async function fetchHubFiles(id: string, wanted: readonly string[]): Promise<string> {
+  const { sha, siblings } = await listingOf(id);
+  const dir = scratchFolder();
+  for (const { rfilename: name } of siblings)
+    if (wanted.includes(name)) await save(await get(`${id}/resolve/${sha}/${name}`), dir, name);
+  return dir;
+}
+
+async function listingOf(id: string): Promise<Listing> {
+  return (await (await get(`api/models/${id}`)).json()) as Listing;
+}
+
+async function save({ body }: Response, dir: string, name: string): Promise<void> {
+  mkdirSync(dirname(join(dir, name)), { recursive: true });
+  await pipeline(body ?? [], createWriteStream(join(dir, name)));
 }
 
 async function downloadModel(id: string, { sha, siblings }: Listing, dir: string): Promise<void> {
@@ -81,8 +96,7 @@ async function downloadModel(id: string, { sha, siblings }: Listing, dir: string
     console.error(
       `Fetching ${id}/${name}${megabytes >= 1 ? ` (${Math.round(megabytes)} MB)` : ''}`,
     );
-    mkdirSync(dirname(join(dir, name)), { recursive: true });
-    await pipeline(response.body ?? [], createWriteStream(join(dir, name)));
+    await save(response, dir, name);
   };
   const beside = (name: string): string => posix.join(posix.dirname(model), name);
   const graphs = [

@@ -67,8 +67,8 @@ export async function askModule(python: Exporter, questions: ModuleQuestions): P
 function shapesToTry(given: readonly InputShape[], graph: string): number[][][] {
   const { inputs } = readOnnxOutline(graph);
   const varied = (change: (size: number, axis: number) => number): number[][] =>
-    given.map(({ dims }, index) => {
-      const spec = inputs.find(({ name }) => name === 'input' || name === `input_${index}`);
+    given.map(({ name: own, dims }, index) => {
+      const spec = inputs.find(({ name }) => [own, 'input', `input_${index}`].includes(name));
       return dims.map((size, axis) =>
         typeof spec?.dims?.[axis] === 'string' ? change(size, axis) : size,
       );

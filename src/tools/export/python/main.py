@@ -36,6 +36,7 @@ class Exporter:
             from torch_module import TorchModule as Source
         Source(self.job).export(Path(self.job["out"]))
         gc.collect()
+        return self.job.get("inputs")
 
     def quantize(self):
         quantize(Path(self.job["out"]))

@@ -19,7 +19,9 @@ class ModuleReference:
         self.graph = Graph(Path(graph))
         self.specs = job["inputs"]
         count = len(self.specs)
-        self.names = ["input"] if count == 1 else [f"input_{index}" for index in range(count)]
+        usual = ["input"] if count == 1 else [f"input_{index}" for index in range(count)]
+        self.names = [spec.get("name", name) for spec, name in zip(self.specs, usual, strict=True)]
+        self.output_names = job.get("outputs")
         self.random = np.random.default_rng(1)
 
     def describe(self) -> dict[str, Any]:
@@ -40,7 +42,9 @@ class ModuleReference:
         # Copies, since a model may change its input in place.
         with torch.no_grad():
             output = self.model(*(torch.tensor(values) for values in inputs.values()))
-        return inputs, arrays_of(named(output))
+        outputs = named(output)
+        renamed = dict(zip(self.output_names or outputs, outputs.values(), strict=True))
+        return inputs, arrays_of(renamed)
 
     def read(self, given: dict[str, Any]) -> Arrays:
         """Each is nested lists, or has `dims` and either `data` or the `path` of float32 values."""

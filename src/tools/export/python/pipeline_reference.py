@@ -16,6 +16,8 @@ from graph_check import Graph
 from PIL import Image, ImageOps
 from recording import Recording, recording, stored
 from sentence_modules import sentence_home
+from support import read_config
+from timm_model import is_timm
 
 # A tokenizer with no limit states an absurd one.
 NO_LIMIT = 10**9
@@ -38,9 +40,11 @@ class PipelineReference:
             return
         self.tokenizer = None
         if task["reads"] == "text":
-            self.tokenizer = load_tokenizer(job.get("tokenizer") or folder)
+            self.tokenizer = load_tokenizer(folder)
         self.pipeline = load_pipeline(task["pipeline"], folder, self.tokenizer)
         self.model = self.pipeline.model
+        if "labels" in job:
+            rename_labels(self.model.config, Path(job["labels"]))
         if self.tokenizer is not None:
             stated = self.tokenizer.model_max_length
             self.tokenizer.model_max_length = self.limit(stated, max_length)
@@ -141,12 +145,20 @@ def load_tokenizer(location: Path | str) -> Any:
 
 
 def load_pipeline(task: str, folder: Path, tokenizer: Any) -> Any:
-    config = transformers.AutoConfig.from_pretrained(folder)
+    config = read_config(folder)
     # A detector's checkpoint holds its backbone, which would otherwise be downloaded first.
     if getattr(config, "use_pretrained_backbone", False):
         config.use_pretrained_backbone = False
+    # The pipeline reads the model's config anew, and takes changes to it only in this way.
+    changes = {"model_args": config.model_args} if is_timm(config) else {}
     pipeline = transformers.pipeline(
-        task, str(folder), config=config, tokenizer=tokenizer, device="cpu", dtype=torch.float32
+        task,
+        str(folder),
+        config=config,
+        tokenizer=tokenizer,
+        device="cpu",
+        dtype=torch.float32,
+        model_kwargs=changes,
     )
     rename_labels(pipeline.model.config, folder / "index_to_name.json")
     if hasattr(pipeline, "_get_bounding_box"):

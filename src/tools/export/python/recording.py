@@ -19,7 +19,8 @@ KEPT_LOGITS = 256
 
 def arrays_of(values: Mapping[str, Any]) -> Arrays:
     tensors = {name: value for name, value in values.items() if isinstance(value, torch.Tensor)}
-    return {name: value.detach().numpy() for name, value in tensors.items()}
+    # Copies, since sentence-transformers later changes the mask in place to leave a prompt out.
+    return {name: value.detach().numpy().copy() for name, value in tensors.items()}
 
 
 def stored(values: NDArray[Any]) -> dict[str, Any]:

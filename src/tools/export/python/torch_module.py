@@ -6,8 +6,8 @@ import sys
 import zipfile
 from pathlib import Path
 
-import onnxruntime
 import torch
+from text_module import export_text_module
 
 
 def is_torchscript(path):
@@ -59,14 +59,17 @@ class TorchModule:
         raise ValueError(f"{weights.name} is not TorchScript. For a state dict, name the file with its class in --model-file.")
 
     def export(self, out):
-        """Writes the model, and returns the source's outputs for a sample."""
         model = self.load().eval()
+        if self.job.get("tokenizer"):
+            self.job.update(export_text_module(model, named, self.job, out))
+            return
         torch.manual_seed(0)
         inputs = [(torch.rand(spec["dims"]) * (1 if "float" in spec["type"] else 2)).to(getattr(torch, spec["type"])) for spec in self.job["inputs"]]
         with torch.no_grad():
             expected = named(model(*inputs))
 
         names = ["input"] if len(inputs) == 1 else [f"input_{index}" for index in range(len(inputs))]
+        names = [spec.get("name", name) for spec, name in zip(self.job["inputs"], names)]
         if "boxes" in expected:
             # A detector takes one image of any size, and finds any number of things in it.
             axes = {names[0]: {2: "height", 3: "width"}, **{name: {0: "detections"} for name in expected}}
@@ -78,9 +81,3 @@ class TorchModule:
         print("Exporting to ONNX", file=sys.stderr)
         options = {"input_names": names, "output_names": list(expected), "dynamic_axes": axes, "opset_version": 17, "dynamo": False}
         torch.onnx.export(model, tuple(inputs), str(out / "model.onnx"), **options)
-        self.feeds = {name: value.numpy() for name, value in zip(names, inputs)}
-        return [value.numpy() for value in expected.values()]
-
-    def run_exported(self, out):
-        session = onnxruntime.InferenceSession(str(out / "model.onnx"))
-        return session.run(None, {spec.name: self.feeds[spec.name] for spec in session.get_inputs()})

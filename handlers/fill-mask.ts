@@ -20,7 +20,14 @@ export const handle = defineEncoder<{ top_k: number; targets: string | string[] 
     const { maskId } = tokenizer.facts;
     if (maskId === undefined) throw new Error('The tokenizer has no mask token');
     const mask = tokenizer.tokenOf(maskId);
-    const output = model.outputs[0]?.name ?? '';
+    const { name: output = '', dims = [] } = model.outputs[0] ?? {};
+    // A graph need not declare its shapes.
+    const isPerToken = dims.length === 0 || dims.length === 3;
+    const lacksTokens = typeof dims[2] === 'number' && dims[2] > 0 && dims[2] <= maskId;
+    if (!isPerToken || lacksTokens || /hidden_state|embeddings/.test(output))
+      throw new Error(
+        `A masked language model gives scores of [batch, tokens, vocabulary], and this one gives "${output}" of [${dims.join(', ')}]`,
+      );
 
     return {
       outputNames: [output],

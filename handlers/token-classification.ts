@@ -33,7 +33,12 @@ export const handle = defineEncoder<
 
   initialize(model, tokenizer, context) {
     const labelOf = loadLabels(context.modelDir, model.outputs[0]);
-    const output = model.outputs[0]?.name ?? '';
+    const { name: output = '', dims = [] } = model.outputs[0] ?? {};
+    // A graph need not declare its shapes.
+    if (![0, 3].includes(dims.length) || /hidden_state|embeddings/.test(output))
+      throw new Error(
+        `A token classifier gives scores of [batch, tokens, labels], and this one gives "${output}" of [${dims.join(', ')}]`,
+      );
     const classify = ({ scores, word, start, end }: Piece): Entity => {
       const [{ index, score } = { index: 0, score: 0 }] = topK(scores, 1);
       return { entity: labelOf(index), score: Math.fround(score), word, start, end };

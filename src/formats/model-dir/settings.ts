@@ -15,7 +15,8 @@ export const LOG_LEVEL_VARIABLE = 'TORCHSERVE_NODE_LOG_LEVEL';
 
 const PROVIDERS = ['cpu', 'cuda', 'tensorrt', 'coreml', 'dml', 'webgpu'] as const;
 const ERROR_DETAILS = ['none', 'message', 'stack'] as const;
-const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent'] as const;
+/** Errors cannot be dropped, since the cause of a failed load is in the log alone. */
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error'] as const;
 
 export type LogLevel = (typeof LOG_LEVELS)[number];
 export type Provider = (typeof PROVIDERS)[number];

@@ -71,7 +71,7 @@ export class BaseHandler {
   }
 
   async handle(data: RequestData[], context: Context): Promise<unknown> {
-    const end = context.observer.begin('stage', { name: 'handle', metrics: context.metrics });
+    const end = context.workObserver.begin('stage', { name: 'handle', metrics: context.metrics });
     this.context = context.root;
     try {
       const output = await answer(this, data, context);

@@ -41,7 +41,7 @@ async function open(
   const session = await openSession(path, context, request);
   reportUnusable(context, name, session.values.unusable, request.complete);
   const model = new OnnxModel(session, (run) =>
-    context.observer.during('run', { file: name }, run),
+    context.workObserver.during('run', { file: name }, run),
   );
   if (warmup) await warmUp(context, () => model.run(madeUpFeeds(model)));
 

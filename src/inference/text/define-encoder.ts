@@ -2,7 +2,7 @@ import type { Rules } from '../../formats/values/expects.js';
 import type { Context } from '../../sdk/handler/context.js';
 import type { Awaitable, Handle } from '../../sdk/handler/define.js';
 import { defineHandler } from '../../sdk/handler/define-handler.js';
-import { invalidInput } from '../../sdk/handler/errors.js';
+import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
 import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel, Tensors } from '../onnx/model.js';
 import { readModelJson } from '../onnx/model-json.js';
@@ -89,6 +89,7 @@ export function defineEncoder<Parameters, Row>(
         const rows = await runEncoder(model, items, padId, encoder.outputNames, mayPad);
         return tasks.map(({ encodings }) => rows.splice(0, encodings.length));
       };
+      await checkDefaults(encoder, defaults);
       await warmUp(context, async () => {
         const sample = await encoder.task(encoder.sample, defaults);
         await sample.answer((await run([sample])).flat());
@@ -127,4 +128,17 @@ export function defineEncoder<Parameters, Row>(
       return isList ? answers : answers[0];
     },
   });
+}
+
+/** Settings under which no request could be answered are the config's fault, and not each client's. */
+async function checkDefaults<Parameters, Row>(
+  encoder: Encoder<Parameters, Row>,
+  defaults: Partial<Parameters>,
+): Promise<void> {
+  if (Object.keys(defaults).length === 0) return;
+  const refusalOf = (parameters: Partial<Parameters>): Promise<string | undefined> =>
+    encoder.task(encoder.sample, parameters).then(() => undefined, messageOf);
+  const refusal = await refusalOf(defaults);
+  if (refusal !== undefined && (await refusalOf({})) === undefined)
+    throw new Error(`With its settings under handler:, the model refuses a short text. ${refusal}`);
 }

@@ -53,10 +53,10 @@ export class Context {
   /** @internal The state outside any batch. */
   readonly idle: BatchState;
   /** @internal */
-  readonly observer: Observer;
+  readonly workObserver: Observer;
 
   private currentBatch: () => BatchState | undefined;
-  private readonly log: () => Logger;
+  private readonly openProcessLog: () => Logger;
 
   /** The arguments of Python's `Context`. In a test, `mockContext` is easier. */
   constructor(
@@ -106,9 +106,9 @@ export class Context {
       limit_max_image_pixels: limitMaxImagePixels,
     };
     this.idle = { requestIds: null, processors: null, metrics, stoppingCriteria: null };
-    this.observer = new Observer([timings(config), ...subscribers]);
+    this.workObserver = new Observer([timings(config), ...subscribers]);
     this.currentBatch = currentBatch;
-    this.log = log;
+    this.openProcessLog = log;
   }
 
   /** @internal */
@@ -125,7 +125,7 @@ export class Context {
 
   /** A pino logger. Each of its lines names the model, and the requests of the batch. */
   get logger(): Logger {
-    const logger = loggers.get(this) ?? modelLogger(this.log(), this);
+    const logger = loggers.get(this) ?? modelLogger(this.openProcessLog(), this);
     loggers.set(this, logger);
     return logger;
   }

@@ -4,11 +4,11 @@ import type { Context } from './context.js';
 import type { Stage } from './observer.js';
 
 export function inStage<Result>(
-  { observer, metrics }: Context,
+  { workObserver, metrics }: Context,
   name: Stage,
   run: () => Result | Promise<Result>,
 ): Promise<Result> {
-  return observer.during('stage', { name, metrics }, run);
+  return workObserver.during('stage', { name, metrics }, run);
 }
 
 export function defaultDescription({ signatures }: Context): unknown {

@@ -55,7 +55,7 @@ export class HandlerCall {
     const { model, state, slots } = this;
     return model.scope.run(state, async () => {
       const context = model.context.forBatch(state);
-      const end = context.observer.begin('call', { metrics: this.metrics });
+      const end = context.workObserver.begin('call', { metrics: this.metrics });
       try {
         const data = slots.map((slot) => ((slot.due = false), slot.data));
         const results = await new Promise((resolve, reject) => {

@@ -30,10 +30,10 @@ export class Turn {
     private readonly output: Output,
   ) {
     this.replies = new BatchReplies(batch, mode, model.settings);
-    const { modelName, idle, observer } = model.context;
+    const { modelName, idle, workObserver } = model.context;
     const requestIds = batch.map(({ id }) => id);
     this.metrics = new MetricsStore(requestIds, modelName, idle.metrics.definitions);
-    this.end = observer.begin('batch', { size: batch.length, metrics: this.metrics });
+    this.end = workObserver.begin('batch', { size: batch.length, metrics: this.metrics });
   }
 
   async call(kind: RequestKind, slots: readonly Slot[]): Promise<HandlerCall> {

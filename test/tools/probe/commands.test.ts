@@ -167,7 +167,7 @@ test.each(['init', 'dev', 'predict', 'check', 'export', 'pack', 'start', 'worker
 
 test('check shows a warning that node.logLevel would drop', async () => {
   const handler = `export const handle = (data) => data?.map(() => 'ok') ?? console.warn('look here')`;
-  const config = { node: { logLevel: 'silent' } };
+  const config = { node: { logLevel: 'error' } };
   const { stderr } = await cli(['check', modelDir({ config, files: { 'handler.ts': handler } })]);
   expect(stderr).toContain('warn: look here');
 });

@@ -40,7 +40,7 @@ export const classifying: Proof = {
 };
 
 export const embedding: Proof = {
-  settings: ['normalize', 'prompt', 'prompt_name'],
+  settings: ['normalize', 'prompt', 'prompt_name', 'truncate_dim'],
   samples: (model) => [
     ...asSamples(textsFor(model)),
     { name: 'a list, not normalized', inputs: LIST, parameters: { normalize: false } },

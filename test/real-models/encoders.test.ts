@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { outputOf, pack } from '../support/command.js';
@@ -98,7 +98,11 @@ describe('text_classifier on SST-2', () => {
     expect(statSync(join(small.dir, 'model.onnx')).size).toBeLessThan(
       statSync(join(model.dir, 'model.onnx')).size / 3,
     );
-    expect(small.difference).toBeGreaterThan(model.difference);
+    expect(small.report).toMatch(/^Before quantizing, verified against the text-classification/m);
+    const [, difference] = /^As int8.* of 12 answers.*largest difference (\S+)\)/m.exec(
+      small.report,
+    );
+    expect(Number(difference)).toBeGreaterThan(10 * model.difference);
     expect(await answersOf(small.dir, CASES.slice(0, 1))).toEqual(maps(expected.slice(0, 1), 2));
   });
 });
@@ -125,8 +129,14 @@ test("token_classification gives the pipeline's entities and offsets, under ever
 
 test('a hub model that has ONNX weights is only downloaded', async () => {
   const { dir, report } = await exported('Xenova/all-MiniLM-L6-v2');
-  expect(report).toMatch(/feature_extraction\n.*unchanged/);
+  expect(report).toMatch(/feature_extraction\nPartly verified\n.*in batches.*\n.*unchanged/);
   expect((await answersOf(dir, [['Hello', {}]]))[0]).toHaveLength(384);
+});
+
+test('a hub model that has both is proved against its checkpoint', async () => {
+  const { dir, report } = await exported('sentence-transformers/all-MiniLM-L6-v2');
+  expect(report).toMatch(/^Verified against sentence-transformers/m);
+  expect(existsSync(join(dir, 'onnx/model.onnx'))).toBe(true);
 });
 
 test('a task that the checkpoint has no weights for is refused', async () => {

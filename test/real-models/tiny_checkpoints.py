@@ -18,6 +18,11 @@ SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 4}
 BERT = {**SIZES, "intermediate_size": 64, "vocab_size": len(TOKENS), "max_position_embeddings": 64}
 VIT = {**SIZES, "intermediate_size": 64, "patch_size": 8}
 LABELS = {"id2label": {0: "O", 1: "B-PLACE", 2: "I-PLACE"}}
+HALVES = {
+    f"{half}_{name}": size
+    for half in ("encoder", "decoder")
+    for name, size in {"layers": 2, "attention_heads": 4, "ffn_dim": 64}.items()
+}
 ENDS = {"vocab_size": len(TOKENS), "pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}
 
 
@@ -35,15 +40,19 @@ def generator_words(folder):
     )
 
 
+def detr():
+    backbone = tf.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
+    own = {"use_timm_backbone": False, "use_pretrained_backbone": False, "backbone": None}
+    sizes = {"d_model": 32, "num_queries": 6, "num_labels": 7, "init_std": 0.1}
+    return tf.DetrForObjectDetection(
+        tf.DetrConfig(backbone_config=backbone, **own, **sizes, **HALVES)
+    )
+
+
 def bart():
-    layers = {f"{half}_layers": 2 for half in ("encoder", "decoder")}
-    heads = {f"{half}_attention_heads": 4 for half in ("encoder", "decoder")}
-    widths = {f"{half}_ffn_dim": 64 for half in ("encoder", "decoder")}
     ids = {**ENDS, "decoder_start_token_id": 3, "forced_eos_token_id": 3}
     sizes = {"d_model": 32, "max_position_embeddings": 64, "init_std": 0.2}
-    model = tf.BartForConditionalGeneration(
-        tf.BartConfig(**sizes, **layers, **heads, **widths, **ids)
-    )
+    model = tf.BartForConditionalGeneration(tf.BartConfig(**sizes, **HALVES, **ids))
     model.generation_config.update(num_beams=4, no_repeat_ngram_size=3)
     return model
 
@@ -69,12 +78,7 @@ MODELS = {
         lambda: tf.ViTForImageClassification(tf.ViTConfig(**VIT, image_size=32, num_labels=7)),
         lambda _: tf.ViTImageProcessor(size={"height": 32, "width": 32}),
     ),
-    "detector": (
-        lambda: tf.YolosForObjectDetection(
-            tf.YolosConfig(**VIT, image_size=[64, 64], num_detection_tokens=6, num_labels=7)
-        ),
-        lambda _: tf.YolosImageProcessor(size={"height": 64, "width": 64}),
-    ),
+    "detector": (detr, lambda _: tf.DetrImageProcessor(size={"height": 64, "width": 64})),
     "segmenter": (
         lambda: tf.SegformerForSemanticSegmentation(
             tf.SegformerConfig(
@@ -86,21 +90,17 @@ MODELS = {
 }
 
 
-class Tokens(torch.nn.Module):
+# Tracing keeps only the branch that its one shape takes.
+BRANCHING = """
+import torch
+
+class Model(torch.nn.Embedding):
     def __init__(self):
-        super().__init__()
-        self.table = torch.nn.Embedding(50, 4)
+        super().__init__(50, 4)
 
     def forward(self, ids):
-        return self.table(ids).mean(1)
-
-
-class Branching(Tokens):
-    """Tracing keeps only the branch that its one shape takes."""
-
-    def forward(self, ids):
-        return self.table(ids).mean(1) * (2 if ids.shape[1] > 6 else 1)
-
+        return torch.embedding(self.weight, ids).mean(1) * (2 if ids.shape[1] > 6 else 1)
+"""
 
 root = Path(sys.argv[1])
 for name in sys.argv[2:]:
@@ -108,8 +108,10 @@ for name in sys.argv[2:]:
     folder = root / name
     folder.mkdir()
     if name == "module":
-        torch.jit.script(Tokens()).save(folder / "script.pt")
-        torch.save(Branching().state_dict(), folder / "weights.pth")
+        table = torch.nn.Embedding(50, 4)
+        torch.jit.script(table).save(folder / "script.pt")
+        torch.save(table.state_dict(), folder / "weights.pth")
+        (folder / "branching.py").write_text(BRANCHING)
         continue
     make, reader = MODELS[name]
     make().save_pretrained(folder)

@@ -10,11 +10,11 @@ export const script = async (name, ...args) =>
 export const pipeline = (task, model, cases) =>
   script('pipeline.py', join(folderWith({ job: JSON.stringify({ task, model, cases }) }), 'job'));
 
-/** Runs `export`, and gives the folder and the difference that it reported. */
+/** Runs `export`, and gives the folder and the difference that it reported in the raw outputs. */
 export async function exported(...args) {
   const dir = join(folderWith(), 'out');
   const report = await outputOf(process.execPath, [CLI, 'export', ...args, '--out', dir], {
     env: KEPT_CACHE,
   });
-  return { dir, report, difference: Number(/ is (\S+)$/m.exec(report)?.[1]) };
+  return { dir, report, difference: Number(/raw outputs.* is (\S+)$/m.exec(report)?.[1]) };
 }

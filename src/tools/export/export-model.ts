@@ -12,7 +12,6 @@ import { taskOfHandler } from '../../../handlers/catalogue.js';
 import type { Task } from '../../../handlers/task.js';
 import { MODEL_MANIFEST } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile } from '../../formats/model-dir/model-file.js';
-import { readSamples } from '../compare/samples.js';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { hasCheckpoint } from '../models/hub.js';
 import type { PreparedModel } from '../models/prepare.js';
@@ -21,13 +20,9 @@ import { configText, identityOf, labelsOf, readOwnConfig, type OwnConfig } from 
 import { chooseTask, planModule } from './choose-task.js';
 import { settleHandlerKeys } from './handler-keys.js';
 import type { Trial } from './proof/prove.js';
-import {
-  exporterFor,
-  PythonError,
-  type Exporter,
-  type InputShape,
-  type Job,
-} from './run-python.js';
+import { userSamples } from './proof/requests.js';
+import { PythonError } from './python-error.js';
+import { exporterFor, type Exporter, type InputShape, type Job } from './run-python.js';
 import { findSource, type Source } from './source.js';
 import { copyTokenizer, findTokenizer } from './tokenizer-source.js';
 import { verifyModel } from './verify.js';
@@ -67,7 +62,7 @@ export async function buildModel(
   parent: string,
   options: ExportOptions,
 ): Promise<{ dir: string; handler: string; comparison: string }> {
-  const samples = options.samples && readSamples(options.samples);
+  const samples = options.samples && userSamples(options.samples);
   const dir = join(scratchFolder(parent, '.exporting-'), 'model');
   mkdirSync(dir);
 

@@ -7,6 +7,7 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { exportPython } from './environment.js';
+import { PythonError } from './python-error.js';
 import checkpoint from './python/checkpoint.py';
 import graph_check from './python/graph_check.py';
 import last_token_head from './python/last_token_head.py';
@@ -58,9 +59,6 @@ export interface Job {
   /** The source's `index_to_name.json`, which need not lie beside its checkpoint. */
   labels?: string;
 }
-
-/** What Python raised. The process goes on. */
-export class PythonError extends Error {}
 
 export interface Exporter {
   /** Calls a method of main.py's `Exporter`, one at a time. */

@@ -13,6 +13,12 @@ test.each([
   [['weights.pt', '--out', 'notes'], 1, /notes is not empty/],
   [['weights.pt', '--input-shape', '1,a'], 2, /as in 1,3,224,224/],
   [['weights.pt', '--task', 'dancing'], 2, /one of .*text-classification/],
+  [['weights.pt', '--no-verify', '--samples', 'notes'], 2, /cannot be used with/],
+  [
+    ['weights.pt', '--input-shape', '1,2', '--samples', 'absent'],
+    1,
+    /no sample file or folder absent/,
+  ],
   [['weights.pt', '--zip'], 2, /needs both --project and --name/],
   [['weights.pt', '--name', 'm'], 2, /needs both --project and --name/],
 ])('%j is refused, and nothing is written', async (args, code, message) => {

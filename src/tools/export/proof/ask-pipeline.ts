@@ -50,7 +50,7 @@ export async function askPipeline(
 
   if (shortened.length > 0)
     notes.push(`Steps were left out from where two tokens all but tie: ${shortened.join(', ')}.`);
-  return { name, cases, notes: [...(decoding ? decodingNotes(decoding) : []), ...notes] };
+  return { name, cases, notes: [...(decoding ? decodingNotes(decoding, handler) : []), ...notes] };
 }
 
 async function ask(python: Exporter, asked: Asked, sample: Sample): Promise<Case> {
@@ -73,13 +73,14 @@ async function ask(python: Exporter, asked: Asked, sample: Sample): Promise<Case
   return { sample, answer, calls };
 }
 
-function decodingNotes({ beams, samples }: NonNullable<Description['decoding']>): string[] {
+function decodingNotes(usual: NonNullable<Description['decoding']>, handler: Parameters): string[] {
+  const [beams, samples] = [usual.beams, Boolean(handler.do_sample ?? usual.samples)];
   const served = samples ? 'samples with one sequence' : 'decodes greedily';
   return [
     'Generation was compared greedily.',
     beams > 1 &&
       `Python searches with ${beams} beams by default. The served model has no beam search, and ${served}, so its texts can differ.`,
     samples &&
-      `The served model samples by default, as Python does, but with other random draws. A request with "do_sample": false gets what was compared.`,
+      'The served model samples by default, with other random draws than Python. A request with "do_sample": false gets what was compared.',
   ].filter((note) => typeof note === 'string');
 }

@@ -5,7 +5,6 @@ import { dump } from 'js-yaml';
 import type { Closer, Proof } from '../../../../handlers/proofs/proof.js';
 import type { Task } from '../../../../handlers/task.js';
 import { readModelConfig } from '../../../formats/model-dir/model-config.js';
-import type { Report } from '../../compare/report.js';
 import type { Sample } from '../../compare/samples.js';
 import { Contents } from '../../models/archive/contents.js';
 import { scratchFolder } from '../../models/archive/scratch.js';
@@ -18,11 +17,8 @@ import { Evidence } from './evidence.js';
 import { provedModel } from './proved-model.js';
 import type { Reference } from './reference.js';
 import { sampleFrom, withParameters } from './requests.js';
-import { againstItself, againstPython } from './rounds.js';
+import { againstItself, againstPython, type Round } from './rounds.js';
 import { tappedWorker, type TappedWorker } from './tapped-worker.js';
-
-/** What counts as the same answer from a quantized model. */
-const QUANTIZED = { tolerance: 0.05, minCosine: 0.98 };
 
 export interface Trial {
   model: PreparedModel;
@@ -35,17 +31,14 @@ export interface Trial {
   inputShapes?: readonly InputShape[];
   /** In place of the task's own. */
   samples?: readonly Sample[];
-  /** Then differences are expected, and the tolerance is not fitted to them. */
-  isQuantized?: boolean;
 }
 
-export interface Outcome {
+export interface Outcome extends Round {
   /** What the raw outputs were compared with, if anything. */
   reference?: string;
   /** Whether the answers were compared with that too, and not only with themselves. */
   isWhole: boolean;
   evidence: Evidence;
-  answers: Report;
   notes: string[];
 }
 
@@ -61,22 +54,21 @@ export async function prove(trial: Trial): Promise<Outcome> {
     return withWorker(trial, (worker) => proveWithoutPipeline(trial, worker, proof, samples));
 
   const evidence = new Evidence();
-  const [reference, answers] = await provePipeline(trial, proof, samples, evidence);
+  const [reference, round] = await provePipeline(trial, proof, samples, evidence);
   const notes = [...reference.notes];
   const results = reference.cases.flatMap(({ calls }) => calls.map(({ result }) => result));
-  const looksCloser = evidence.faults.length === 0 && !trial.isQuantized;
-  const closer = looksCloser && proof.closer?.(results as never[], facts);
+  const closer = evidence.faults.length === 0 && proof.closer?.(results as never[], facts);
   if (closer) {
     const changed = { ...trial, model: withSettings(model, closer) };
     const [, again] = await provePipeline(changed, proof, samples, evidence);
     const settings = Object.entries(closer.handler).map(([key, to]) => `${key}: ${String(to)}`);
     notes.push(
-      `${again.agreed} answers agreed with "${settings.join(', ')}" too, which was tried since ${closer.since}.`,
+      `${again.answers.agreed} answers agreed with "${settings.join(', ')}" too, which was tried since ${closer.since}.`,
     );
   } else {
     notes.push(...sameness(reference));
   }
-  return { reference: reference.name, isWhole: true, evidence, answers, notes };
+  return { reference: reference.name, isWhole: true, evidence, ...round, notes };
 }
 
 async function provePipeline(
@@ -84,7 +76,7 @@ async function provePipeline(
   proof: Proof,
   samples: readonly Sample[],
   evidence: Evidence,
-): Promise<[Reference, Report]> {
+): Promise<[Reference, Round]> {
   const { model, task, python } = trial;
   const { handler = {} } = readModelConfig(model.dir, model.manifest);
   const asked = { task, proof, handler, graph: graphOf(model) };
@@ -92,9 +84,7 @@ async function provePipeline(
   const reference = await askPipeline(python, asked, samples);
   return [
     reference,
-    await withWorker(trial, (worker) =>
-      againstPython(worker, reference.cases, evidence, trial.isQuantized ? QUANTIZED : undefined),
-    ),
+    await withWorker(trial, (worker) => againstPython(worker, reference.cases, evidence)),
   ];
 }
 
@@ -103,8 +93,14 @@ async function proveTensors(trial: Trial, worker: TappedWorker): Promise<Outcome
   const { model, python, samples, inputShapes = [], against } = trial;
   const evidence = new Evidence();
   if (against !== 'module') {
-    const answers = await againstItself(worker, samples ?? [], evidence);
-    return { isWhole: false, evidence, answers, notes: [] };
+    const round = await againstItself(worker, samples ?? [], evidence);
+    const notes = [
+      'No pipeline answers with bare tensors, so nothing was compared with Python.',
+      ...(samples
+        ? []
+        : ['A worker loads the model. Give --samples to have it answer requests too.']),
+    ];
+    return { isWhole: false, evidence, ...round, notes };
   }
   const reference = await askModule(python, { graph: graphOf(model), inputShapes, samples });
   const { name, cases, notes } = reference;
@@ -112,14 +108,9 @@ async function proveTensors(trial: Trial, worker: TappedWorker): Promise<Outcome
     calls.flatMap(({ raw }) => raw.map((check) => ('tolerance' in check ? check.tolerance : 0))),
   );
   const tolerance = Number(Math.max(0, ...tolerances).toPrecision(2));
-  const answers = await againstPython(
-    worker,
-    cases,
-    evidence,
-    trial.isQuantized ? QUANTIZED : { tolerance },
-  );
+  const round = await againstPython(worker, cases, evidence, tolerance);
   const all = [...(samples ? [] : [tensorNote(reference)]), ...notes];
-  return { reference: name, isWhole: true, evidence, answers, notes: all };
+  return { reference: name, isWhole: true, evidence, ...round, notes: all };
 }
 
 async function proveWithoutPipeline(
@@ -131,9 +122,16 @@ async function proveWithoutPipeline(
   const { pinned } = proof;
   const samples = pinned ? given.map((sample) => withParameters(sample, proof, pinned)) : given;
   const evidence = new Evidence();
-  const answers = await againstItself(worker, samples, evidence);
-  const greedy = pinned ? ['Generation was compared greedily.'] : [];
-  if (against === 'nothing') return { isWhole: false, evidence, answers, notes: greedy };
+  const round = await againstItself(worker, samples, evidence);
+  if (against === 'nothing') {
+    const notes = [
+      "Only the hub's ONNX weights are to be had, and they are unchanged, so nothing was compared with Python.",
+      ...(pinned
+        ? ['Generation was compared greedily, on the samples where no two tokens all but tie.']
+        : []),
+    ];
+    return { isWhole: false, evidence, ...round, notes };
+  }
 
   // Noise shows little of a model that looks for things, so it gets what the handler made, too.
   const feeds = [];
@@ -141,8 +139,12 @@ async function proveWithoutPipeline(
     feeds.push(...(await worker.alone(sample)).runs.map(({ fed }) => ({ sample, fed })));
   const reference = await askModule(python, { graph: graphOf(model), inputShapes, feeds });
   for (const each of reference.cases) checkWeights(each, evidence);
-  const notes = [tensorNote(reference), ...reference.notes];
-  return { reference: reference.name, isWhole: false, evidence, answers, notes };
+  const notes = [
+    'The source has no pipeline, so the preprocessing and the answers were not compared with Python.',
+    tensorNote(reference),
+    ...reference.notes,
+  ];
+  return { reference: reference.name, isWhole: false, evidence, ...round, notes };
 }
 
 function tensorNote({ cases }: Reference): string {

@@ -1,7 +1,7 @@
 // What the worker is compared with.
 
 import type { Sample } from '../../compare/samples.js';
-import { PythonError } from '../run-python.js';
+import { PythonError } from '../python-error.js';
 import { PredictionException } from '../../../sdk/handler/errors.js';
 import type { PythonCall } from './runs.js';
 
@@ -34,9 +34,17 @@ export async function askEach<Item extends { name: string }>(
       if (asked) cases.push(asked);
     } catch (error) {
       if (!(error instanceof PythonError || error instanceof PredictionException)) throw error;
-      const reason = error.message.trim().split('\n').at(-1)?.slice(0, 200).replace(/\.$/, '');
-      notes.push(`Python has no answer for ${item.name}, so it shows nothing: ${reason}.`);
+      notes.push(`Python has no answer for ${item.name}, so it shows nothing: ${reasonOf(error)}.`);
     }
   }
   return { cases, notes };
+}
+
+/** It goes into the model's record, which should say nothing of this machine's folders. */
+function reasonOf({ message }: Error): string {
+  const line = message.trim().split('\n').at(-1) ?? '';
+  return line
+    .replace(/(?<!\w)(\/[^\s/'"]+)+\//g, '')
+    .slice(0, 200)
+    .replace(/\.$/, '');
 }

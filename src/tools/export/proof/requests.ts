@@ -1,15 +1,25 @@
 // A proof's requests: the task's own samples as bodies, and any body as what Python is asked.
 
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import type { Parameters, Proof, ProofSample } from '../../../../handlers/proofs/proof.js';
 import { decodeBody } from '../../../formats/values/media.js';
 import { readTextRequest, type TextRequest } from '../../../inference/text/read-text.js';
 import { invalidInput } from '../../../sdk/handler/errors.js';
 import { payloadOf } from '../../../sdk/handler/payload.js';
-import type { Sample } from '../../compare/samples.js';
+import { readSamples, type Sample } from '../../compare/samples.js';
 import { scratchFolder } from '../../models/archive/scratch.js';
 import { drawPicture } from './pictures.js';
+
+/** Their names go into the model's record, so each starts at the file or folder that was given. */
+export function userSamples(paths: readonly string[]): Sample[] {
+  return paths.flatMap((path) =>
+    readSamples([path]).map((sample) => ({
+      ...sample,
+      name: relative(dirname(resolve(path)), sample.name),
+    })),
+  );
+}
 
 export function jsonSample(name: string, value: unknown): Sample {
   return { name, body: Buffer.from(JSON.stringify(value)), contentType: 'application/json' };

@@ -1,6 +1,5 @@
 // One round of a proof: some samples through one worker, against whatever there is to compare with.
 
-import type { CompareOptions } from '../../compare/compare-sides.js';
 import type { Report } from '../../compare/report.js';
 import type { Sample } from '../../compare/samples.js';
 import { hasFailed, type Answer } from '../../compare/side.js';
@@ -14,12 +13,17 @@ import type { TappedWorker } from './tapped-worker.js';
 /** With no reference to size them by: how far a batch may move a score, and a lead that it may undo. */
 const [BATCH_TOLERANCE, NEAR_TIE] = [1e-3, 2e-3];
 
+export interface Round {
+  expected: Map<Sample, Answer>;
+  answers: Report;
+}
+
 export async function againstPython(
   worker: TappedWorker,
   cases: Case[],
   evidence: Evidence,
-  criteria?: CompareOptions,
-): Promise<Report> {
+  tolerance?: number,
+): Promise<Round> {
   for (const each of cases) {
     const { runs } = await worker.alone(each.sample);
     checkInputs(each, runs, evidence);
@@ -27,7 +31,7 @@ export async function againstPython(
     checkCacheAlone(each, runs, evidence);
   }
   const expected = new Map(cases.map(({ sample, answer }) => [sample, asAnswer(answer)]));
-  const options = criteria ?? { tolerance: toleranceFor(cases, evidence) };
+  const options = { tolerance: tolerance ?? toleranceFor(cases, evidence) };
   const report = await checkAnswers(expected, worker.side, options, evidence);
 
   // Where an answer differs alone, its batch has nothing to add.
@@ -38,7 +42,7 @@ export async function againstPython(
     checkCacheTogether(members, runs, evidence);
   }
   addDifferences(report, evidence);
-  return report;
+  return { expected, answers: report };
 }
 
 /** Shows only that the model answers, and that a batch changes no answer. */
@@ -46,7 +50,7 @@ export async function againstItself(
   worker: TappedWorker,
   samples: readonly Sample[],
   evidence: Evidence,
-): Promise<Report> {
+): Promise<Round> {
   const expected = new Map<Sample, Answer>();
   for (const sample of samples) {
     const { answer, runs } = await worker.alone(sample);
@@ -64,5 +68,5 @@ export async function againstItself(
     evidence,
   );
   addDifferences(report, evidence);
-  return report;
+  return { expected, answers: report };
 }

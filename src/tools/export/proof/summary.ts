@@ -50,9 +50,6 @@ export function findingsOf(outcome: Outcome): Findings {
     answers:
       answers.requests === 0 ? undefined : isWhole ? agreementOf(answers) : servingOf(answers),
   };
-  const limit = reference
-    ? 'The source has no pipeline, so the preprocessing and the answers were not compared with Python.'
-    : 'The source has only ONNX weights, which are unchanged, so nothing was compared with Python.';
   return {
     verdict: isWhole
       ? 'verified'
@@ -63,21 +60,22 @@ export function findingsOf(outcome: Outcome): Findings {
     compared: Object.fromEntries(
       Object.entries(compared).flatMap(([stage, text]) => (text ? [[stage, text]] : [])),
     ),
-    notes: [...(isWhole ? [] : [limit]), ...notes],
+    notes,
   };
 }
 
-/** How an int8 model compares, which is told and not judged. */
-export function quantizedFindingsOf({ reference, evidence, answers }: Outcome): string {
-  const { weights } = evidence.measured;
-  const near = answers.worst.cosine
-    ? `to a cosine of ${answers.minCosine}`
-    : `within ${answers.tolerance}`;
-  const alike = `${answers.agreed} of ${answers.requests} answers agree ${near}${worstOf(answers)}`;
-  const raw = weights
-    ? `; in its raw outputs, the largest difference is ${brief(weights.difference)}`
-    : '';
-  return `${reference ? '' : 'alone and in batches, '}${alike}${raw}`;
+export function quantizedFindingsOf({ isWhole }: Outcome, answers: Report): string {
+  const { requests, agreed, worst, minCosine, tolerance, differences } = answers;
+  if (requests === 0) return 'there was no sample to compare it on';
+  const whose = isWhole ? "Python's" : "the float32 model's";
+  const near = worst.cosine
+    ? `, to a cosine of ${minCosine}`
+    : worst.number?.size
+      ? `, within ${tolerance}`
+      : '';
+  const refused = differences.filter(({ path }) => path === 'status').length + answers.notCompared;
+  const failures = refused > 0 ? `, and ${refused} requests fail` : '';
+  return `${agreed} of ${requests} answers are ${whose}${near}${worstOf(answers)}${failures}`;
 }
 
 function agreementOf(answers: Report): string {
@@ -97,5 +95,5 @@ function waysOf({ batched, new: { largestBatch } }: Report): string {
 
 function worstOf({ worst: { cosine, number } }: Report): string {
   if (cosine) return ` (least cosine ${Number((1 - cosine.size).toFixed(9))})`;
-  return number?.size ? ` (numbers within ${brief(number.size)})` : '';
+  return number?.size ? ` (largest difference ${brief(number.size)})` : '';
 }

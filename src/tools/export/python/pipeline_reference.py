@@ -112,10 +112,14 @@ class PipelineReference:
 
     def embed(self, text: str, options: dict[str, Any]) -> Any:
         if self.sentences is not None:
+            # The request alone decides on the final scaling.
+            while type(self.sentences[-1]).__name__ == "Normalize":
+                del self.sentences[-1]
             return self.sentences.encode(text, show_progress_bar=False, **options)
         # The pipeline gives a vector for each token.
         text = options.get("prompt", "") + text
         mean = self.pipeline(text, truncation=True, return_tensors=True)[0].mean(0)
+        mean = mean[: options.get("truncate_dim")]
         scales = options["normalize_embeddings"]
         return torch.nn.functional.normalize(mean, dim=0) if scales else mean
 
@@ -141,7 +145,8 @@ def load_tokenizer(location: Path | str) -> Any:
     if (folder / "vocab.txt").exists() and not described:
         words = (folder / "vocab.txt").read_text(encoding="utf-8-sig").split()
         options["do_lower_case"] = not any("A" <= word[0] <= "Z" for word in words)
-    return transformers.AutoTokenizer.from_pretrained(location, **options)
+    tokenizers: Any = transformers.AutoTokenizer
+    return tokenizers.from_pretrained(location, **options)
 
 
 def load_pipeline(task: str, folder: Path, tokenizer: Any) -> Any:
@@ -151,7 +156,7 @@ def load_pipeline(task: str, folder: Path, tokenizer: Any) -> Any:
         config.use_pretrained_backbone = False
     # The pipeline reads the model's config anew, and takes changes to it only in this way.
     changes = {"model_args": config.model_args} if is_timm(config) else {}
-    pipeline = transformers.pipeline(
+    pipeline = transformers.pipeline(  # type: ignore[call-overload]
         task,
         str(folder),
         config=config,

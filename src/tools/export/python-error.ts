@@ -1,0 +1,2 @@
+/** What Python raised. Its process goes on. */
+export class PythonError extends Error {}

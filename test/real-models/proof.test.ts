@@ -1,0 +1,105 @@
+// What `export` proves, says and records, on tiny models that are right.
+
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { cli, pack } from '../support/command.js';
+import { fixture, folderWith } from '../support/files.js';
+import { exported, script } from '../support/real-models.js';
+import { KEPT_CACHE } from '../support/torchserve.js';
+
+const sources = folderWith();
+const source = (name) => join(sources, name);
+const NAMES = ['classifier', 'labeller', 'detector', 'generator', 'rewriter', 'module'];
+beforeAll(() => script('tiny_checkpoints.py', sources, ...NAMES));
+
+/** A copy of a checkpoint, with these keys changed in one of its files. */
+function changed(name, file, changes) {
+  const dir = folderWith({ '.': { copy: source(name) } });
+  const own = JSON.parse(readFileSync(join(dir, file), 'utf8'));
+  writeFileSync(join(dir, file), JSON.stringify({ ...own, ...changes }));
+  return dir;
+}
+
+const jsonLines = (bodies) => bodies.map((body) => JSON.stringify(body)).join('\n');
+
+test("a user's samples are proved, the int8 model is reported on, and check shows both", async () => {
+  const samples = folderWith({
+    'plain.txt': 'The ferry.\n',
+    'more.jsonl': jsonLines([
+      { inputs: ['A joy', ['The end', 'is a joy']], parameters: { top_k: 2 } },
+      { text: 'New York', text_pair: 'Yes', parameters: { function_to_apply: 'sigmoid' } },
+      { inputs: 'Who?', parameters: { function_to_apply: 'unheard-of' } },
+    ]),
+  });
+  const flags = ['--samples', samples, '--quantize', 'int8'];
+  const { dir, report } = await exported(source('classifier'), ...flags);
+  expect(report).toMatch(/^Before quantizing, verified against the text-classification pipeline/m);
+  expect(report).toMatch(/answers: +3 requests agree through a worker, alone and in batches/);
+  expect(report).toMatch(/Python has no answer for .*more\.jsonl:3, so it shows nothing/);
+  expect(report).toMatch(/^As int8.*: 3 of 3 answers are Python's, within 0.05/m);
+
+  expect(readFileSync(join(dir, 'verification.json'), 'utf8')).not.toContain(samples);
+  const { stdout, stderr } = await cli(['check', await pack([dir], { cwd: folderWith() })]);
+  expect(stdout).toMatch(/Before quantizing, verified.*As int8/s);
+  expect(stderr).not.toContain('no longer holds');
+});
+
+test('pictures are proved raw and in base64', async () => {
+  const samples = folderWith({
+    'turned.jpg': { copy: fixture('images/turned.jpg') },
+    'alpha.txt': readFileSync(fixture('images/alpha.png')).toString('base64'),
+    'grey.json': JSON.stringify({
+      data: readFileSync(fixture('images/grey.png')).toString('base64'),
+    }),
+  });
+  const { report } = await exported(source('labeller'), '--samples', samples);
+  expect(report).toMatch(/^Verified.*\n +pixels:.*\n +weights:.*\n +answers: +3 requests agree/m);
+});
+
+test('a detector that finds nothing is compared again with a lower threshold', async () => {
+  const { report } = await exported(source('detector'));
+  expect(report).toMatch(/4 answers agreed with "threshold: 0\.[0-4]\d*" too/);
+});
+
+test('a generator is compared greedily over many steps, and the report says that it will sample', async () => {
+  const { report } = await exported(source('generator'));
+  expect(Number(/(\d+) cached steps/.exec(report)[1])).toBeGreaterThan(40);
+  expect(report).toMatch(/compared greedily\.\n.*The served model samples by default/);
+});
+
+test('beams are accepted in the config, with a comment and a line in the report', async () => {
+  const { dir, report } = await exported(source('rewriter'));
+  expect(report).toMatch(/Python searches with 4 beams.*decodes greedily/);
+  expect(readFileSync(join(dir, 'model-config.yaml'), 'utf8')).toMatch(
+    /# num_beams .*\nnode:\n {2}acceptUnsupported: \[num_beams]/,
+  );
+  await pack([dir], { cwd: folderWith() });
+});
+
+test('another setting that is not implemented is refused by name, unless --no-verify is given', async () => {
+  const checkpoint = changed('generator', 'generation_config.json', { guidance_scale: 2 });
+  await expect(exported(checkpoint)).rejects.toThrow(/guidance_scale .* is not implemented/);
+
+  const { dir, report } = await exported(checkpoint, '--no-verify');
+  expect(report).toMatch(/^Unverified\n.*--no-verify.*\n.*guidance_scale/m);
+  const { stdout } = await cli(['check', await pack([dir], { cwd: folderWith() })]);
+  expect(stdout).toMatch(/^Unverified$/m);
+});
+
+test('TorchScript is compared on several shapes through a worker', async () => {
+  const { report } = await exported(source('module/script.pt'), '--input-shape', '1,8:int64');
+  expect(report).toMatch(/^Verified against the model itself/m);
+  expect(report).toContain('were given [1, 8]; [2, 8]; [3, 5].');
+});
+
+test('a model whose trace holds for one shape alone is refused', async () => {
+  const out = join(folderWith(), 'out');
+  const flags = ['--model-file', source('module/branching.py'), '--input-shape', '1,8:int64'];
+  const { code, stderr } = await cli(
+    ['export', source('module/weights.pth'), ...flags, '--out', out],
+    { env: KEPT_CACHE },
+  );
+  expect(stderr).toMatch(/at this stage: weights\n.*\n +\[3, 5]: .* is off by [^\n]*\nNo model/);
+  expect([code, existsSync(out)]).toEqual([1, false]);
+});

@@ -13,5 +13,7 @@ test.runIf(hasSharedData).each(['vit-multi', 'effnet', 'rtdetr'])(
     const { request, right } = JSON.parse(read('cases.json')).find(({ model }) => model === name);
     const worker = await serve((await exported(sharedData(`cases/${name}`))).dir);
     expect(json(await worker.one(rest(read(request))))).toEqual(withNumbersWithin(1e-5, right));
+    // The ViT runs at 32x32 alone, though its graph declares any size.
+    expect(worker.log()).not.toContain('not warmed up');
   },
 );

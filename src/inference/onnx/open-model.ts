@@ -43,7 +43,7 @@ async function open(
   const model = new OnnxModel(session, (run) =>
     context.workObserver.during('run', { file: name }, run),
   );
-  if (warmup) await warmUp(context, () => model.run(madeUpFeeds(model)));
+  if (warmup) await warmUp(context, () => model.run(madeUpFeeds(model, context)));
 
   const { inputs, optionalInputs, outputs, provider, threads } = model;
   context.signatures.set(name, {

@@ -43,6 +43,8 @@ class PipelineReference:
             self.tokenizer = load_tokenizer(folder)
         self.pipeline = load_pipeline(task["pipeline"], folder, self.tokenizer)
         self.model = self.pipeline.model
+        if self.generates:
+            keep_own_limit(self.pipeline)
         if "labels" in job:
             rename_labels(self.model.config, Path(job["labels"]))
         if self.tokenizer is not None:
@@ -173,6 +175,13 @@ def load_pipeline(task: str, folder: Path, tokenizer: Any) -> Any:
         # It would give a greyscale model three channels.
         vars(sys.modules[type(pipeline).__module__])["load_image"] = load_grey
     return pipeline
+
+
+def keep_own_limit(pipeline: Any) -> None:
+    """The pipeline's default would hide the checkpoint's max_new_tokens, which `generate` obeys."""
+    usual, own = pipeline.generation_config, pipeline.model.generation_config.max_new_tokens
+    if own and usual.max_new_tokens == pipeline._default_generation_config.max_new_tokens:
+        usual.max_new_tokens = own
 
 
 def load_grey(image: Any, timeout: float | None = None) -> Any:

@@ -11,6 +11,7 @@ import { PythonError } from './python-error.js';
 import checkpoint from './python/checkpoint.py';
 import graph_check from './python/graph_check.py';
 import last_token_head from './python/last_token_head.py';
+import lone_encoder from './python/lone_encoder.py';
 import main from './python/main.py';
 import module_reference from './python/module_reference.py';
 import pipeline_reference from './python/pipeline_reference.py';
@@ -28,6 +29,7 @@ const SOURCES = {
   checkpoint,
   graph_check,
   last_token_head,
+  lone_encoder,
   main,
   module_reference,
   pipeline_reference,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 from last_token_head import read_each_row_alone
+from lone_encoder import export_lone_encoder, is_lone_encoder
 from sentence_modules import save_sentence_modules
 from support import exportable_task, read_config, task_of
 from timm_model import export_timm, is_timm
@@ -18,6 +19,7 @@ class Checkpoint:
         self.job = job
 
     def export(self, out):
+        import transformers
         from optimum.exporters.onnx import onnx_export_from_model
         from optimum.exporters.tasks import TasksManager
 
@@ -35,6 +37,8 @@ class Checkpoint:
         if getattr(config, "use_pretrained_backbone", False):
             config.use_pretrained_backbone = False
         loader = TasksManager.get_model_class_for_task(task, framework="pt", model_type=config.model_type, library="transformers")
+        if is_lone_encoder(config):
+            loader = getattr(transformers, config.architectures[0])
         model, info = loader.from_pretrained(folder, config=config, dtype=torch.float32, output_loading_info=True)
         missing = [key for key in info["missing_keys"] if "pooler" not in key and "num_batches_tracked" not in key]
         if missing:
@@ -44,6 +48,8 @@ class Checkpoint:
         read_each_row_alone(model.eval())
         if is_timm(config):
             export_timm(model, folder, out)
+        elif is_lone_encoder(config):
+            export_lone_encoder(model, out)
         else:
             onnx_export_from_model(model, out, task=graph_task, do_validation=False)
         if (out / "decoder_model_merged.onnx").exists():

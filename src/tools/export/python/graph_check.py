@@ -34,6 +34,20 @@ def compare(name: str, theirs: NDArray[Any], ours: NDArray[Any]) -> dict[str, An
     return {"output": name, "difference": difference, "tolerance": tolerance_for(theirs)}
 
 
+def in_source_order(outputs: Arrays, expected: Arrays) -> Arrays:
+    """RT-DETR ranks its queries by a score, so rounding decides the order of two that are level."""
+    names = ("logits", "pred_boxes")
+    if not all(name in outputs and name in expected for name in names):
+        return outputs
+    ours, theirs = (np.hstack([side[name][0] for name in names]) for side in (outputs, expected))
+    if ours.shape != theirs.shape or len(outputs["logits"]) != 1:
+        return outputs
+    order = [int(np.abs(ours - row).max(1).argmin()) for row in theirs]
+    if len(set(order)) < len(order):
+        return outputs
+    return {**outputs, **{name: outputs[name][:, order] for name in names}}
+
+
 class Graph:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -45,6 +59,7 @@ class Graph:
             outputs = self.run(inputs)
         except Exception as error:
             return [{"fault": f"the graph fails on Python's input: {str(error).strip()[:300]}"}]
+        outputs = in_source_order(outputs, expected)
         pairs = [(name, expected[name], outputs[name]) for name in outputs if name in expected]
         if not pairs:
             name = next(iter(outputs))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import transformers
+from lone_encoder import is_lone_encoder
 from timm_model import is_timm
 from transformers.models.auto.modeling_auto import MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING_NAMES
 
@@ -96,6 +97,11 @@ def exportable_task(config: Any, record: Record) -> str:
             return task
         why = f" for {task}" if config.num_labels else " without a classifier"
         raise Unsupported(f"timm {config.architecture}", why, "export takes timm's classifiers")
+
+    if is_lone_encoder(config):
+        if "marker" in record:
+            return task
+        raise Unsupported(config.model_type, f" for {task} with no decoder", "export it to embed")
 
     name = graph_task(config.model_type, record)
     why = f" for {task}"

@@ -23,3 +23,15 @@ test.each([
   const own = json(await (await serve(dir)).one(rest({ inputs })));
   expect(largestDifference(own.flat(), vectors[form].flat())).toBeLessThan(1e-4);
 });
+
+test("a cross-encoder gives sentence-transformers' raw scores", async () => {
+  const id = 'cross-encoder/ms-marco-MiniLM-L6-v2';
+  const pairs = [
+    ['When does the ferry leave?', 'The ferry leaves at dawn.'],
+    ['When does the ferry leave?', 'Bread is made of flour.'],
+  ];
+  const worker = await serve((await exported(id)).dir);
+  const answers = json(await worker.one(rest({ inputs: pairs })));
+  const scores = await script('cross_encoder.py', id, JSON.stringify(pairs));
+  expect(answers.flatMap(Object.values)).toEqual(scores.map((score) => expect.closeTo(score, 3)));
+});

@@ -23,6 +23,7 @@ import type { Trial } from './proof/prove.js';
 import { userSamples } from './proof/requests.js';
 import { PythonError } from './python-error.js';
 import { exporterFor, type Exporter, type InputShape, type Job } from './run-python.js';
+import { crossEncoderSettings } from './sentence-defaults.js';
 import { findSource, type Source } from './source.js';
 import { copyTokenizer, findTokenizer } from './tokenizer-source.js';
 import { verifyModel } from './verify.js';
@@ -106,7 +107,10 @@ function makeServable(
   writeFileSync(join(out, MODEL_MANIFEST), JSON.stringify({ runtime: 'python', model }, null, 2));
   // A module's own vectors are its answer, at whatever length it gives them.
   const isRaw = source.kind === 'module' && task.comparison === 'cosine';
-  const usual = { ...task.config, ...(isRaw && { handler: { normalize: false } }) };
+  const settings = isRaw
+    ? { normalize: false }
+    : task.answersWithLabels && crossEncoderSettings(out);
+  const usual = { ...task.config, ...(settings && { handler: settings }) };
   writeFileSync(join(out, CONFIG_FILE), configText(usual, config));
   return [{ dir: out, name: model.modelName, handler, manifest: { model } }, task];
 }

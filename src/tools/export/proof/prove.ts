@@ -10,6 +10,7 @@ import { Contents } from '../../models/archive/contents.js';
 import { scratchFolder } from '../../models/archive/scratch.js';
 import type { PreparedModel } from '../../models/prepare.js';
 import type { Exporter, InputShape } from '../run-python.js';
+import { normalizingNotes } from '../sentence-defaults.js';
 import { askModule } from './ask-module.js';
 import { askPipeline } from './ask-pipeline.js';
 import { checkWeights } from './check-outputs.js';
@@ -47,7 +48,8 @@ export async function prove(trial: Trial): Promise<Outcome> {
   const proof = await (task.proof ?? task.reads.proof)?.();
   if (!proof) return withWorker(trial, (worker) => proveTensors(trial, worker));
 
-  const facts = await provedModel(model.dir, task, readModelConfig(model.dir, model.manifest));
+  const config = readModelConfig(model.dir, model.manifest);
+  const facts = await provedModel(model.dir, task, config);
   const samples =
     trial.samples ?? (await Promise.all((await proof.samples(facts)).map(sampleFrom)));
   if (against !== 'pipeline')
@@ -55,7 +57,7 @@ export async function prove(trial: Trial): Promise<Outcome> {
 
   const evidence = new Evidence();
   const [reference, round] = await provePipeline(trial, proof, samples, evidence);
-  const notes = [...reference.notes];
+  const notes = [...reference.notes, ...normalizingNotes(model.dir, config.handler)];
   const results = reference.cases.flatMap(({ calls }) => calls.map(({ result }) => result));
   const closer = evidence.faults.length === 0 && proof.closer?.(results as never[], facts);
   if (closer) {

@@ -22,6 +22,10 @@ export default defineConfig({
           name: 'unit',
           include: ['test/**/*.test.ts'],
           exclude: ['test/{e2e,real-models,soak}/**'],
+          // Most of the time goes to starting processes, and the default would leave a core idle.
+          maxWorkers: '100%',
+          // With extra certificates, Node 20 parses all that it knows before it runs any code.
+          env: { NODE_EXTRA_CA_CERTS: '' },
           testTimeout: process.env.FUZZ_RUNS ? 0 : 60_000,
           hookTimeout: 60_000,
         },

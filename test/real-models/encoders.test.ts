@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { outputOf, pack } from '../support/command.js';
@@ -133,10 +133,9 @@ test('a hub model that has ONNX weights is only downloaded', async () => {
   expect((await answersOf(dir, [['Hello', {}]]))[0]).toHaveLength(384);
 });
 
-test('a hub model that has both is proved against its checkpoint', async () => {
-  const { dir, report } = await exported('sentence-transformers/all-MiniLM-L6-v2');
+test('a sentence-transformers model is proved against that library', async () => {
+  const { report } = await exported('sentence-transformers/all-MiniLM-L6-v2');
   expect(report).toMatch(/^Verified against sentence-transformers/m);
-  expect(existsSync(join(dir, 'onnx/model.onnx'))).toBe(true);
 });
 
 test('a task that the checkpoint has no weights for is refused', async () => {

@@ -9,6 +9,7 @@ import { scratchFolder } from '../models/archive/scratch.js';
 import { exportPython } from './environment.js';
 import { PythonError } from './python-error.js';
 import checkpoint from './python/checkpoint.py';
+import detectors from './python/detectors.py';
 import graph_check from './python/graph_check.py';
 import last_token_head from './python/last_token_head.py';
 import lone_encoder from './python/lone_encoder.py';
@@ -27,6 +28,7 @@ import { recordsForPython } from './tasks.js';
 
 const SOURCES = {
   checkpoint,
+  detectors,
   graph_check,
   last_token_head,
   lone_encoder,

@@ -23,7 +23,10 @@ export function objectionTo({ reference, evidence, answers, notes }: Outcome): s
   if (stages.length === 0) {
     const isShown = answers.agrees && (!reference || evidence.measured.weights);
     if (isShown || (!reference && answers.requests === 0)) return undefined;
-    return ['No sample could be compared.', ...notes.map((note) => `  ${note}`)].join('\n');
+    return [
+      'No sample could be compared. Give others with --samples.',
+      ...notes.map((note) => `  ${note}`),
+    ].join('\n');
   }
   const sections = stages.flatMap((stage) => {
     const faults = evidence.faults.filter((fault) => fault.stage === stage);

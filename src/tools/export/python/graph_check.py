@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+from detectors import paired
 from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
@@ -60,6 +61,7 @@ class Graph:
         except Exception as error:
             return [{"fault": f"the graph fails on Python's input: {str(error).strip()[:300]}"}]
         outputs = in_source_order(outputs, expected)
+        expected, outputs = paired(expected, outputs)
         pairs = [(name, expected[name], outputs[name]) for name in outputs if name in expected]
         if not pairs:
             name = next(iter(outputs))

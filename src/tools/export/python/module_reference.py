@@ -36,6 +36,8 @@ class ModuleReference:
         """Runs made-up tensors of these `shapes`, or the `given` ones. `brief` omits the values."""
         inputs, outputs = self.run_made_up(shapes) if shapes else self.run(self.read(given or {}))
         raw = self.graph.check(inputs, outputs)
+        if not any(values.size for values in outputs.values()) and "fault" not in raw[0]:
+            raise ValueError("its outputs are empty, as when a detector finds nothing")
         return {"raw": raw} if brief else {"raw": raw, "inputs": inputs, "result": outputs}
 
     def run(self, inputs: Arrays) -> tuple[Arrays, Arrays]:

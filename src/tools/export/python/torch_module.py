@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import torch
+from detectors import trace_exact_sizes
 from text_module import export_text_module
 
 
@@ -80,4 +81,5 @@ class TorchModule:
 
         print("Exporting to ONNX", file=sys.stderr)
         options = {"input_names": names, "output_names": list(expected), "dynamic_axes": axes, "opset_version": 17, "dynamo": False}
+        trace_exact_sizes()
         torch.onnx.export(model, tuple(inputs), str(out / "model.onnx"), **options)

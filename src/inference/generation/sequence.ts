@@ -3,9 +3,11 @@ import type { Encoding } from '../text/tokenizer.js';
 import type { History, Processor } from './logits-processors.js';
 import { chooseToken, randomFrom } from './sampling.js';
 import type { Settings } from './setting-rules.js';
+import type { Choice, Scores, Strategy } from './strategies/strategy.js';
 
 /** One text being generated: its tokens so far, and when it ends. */
 export class Sequence {
+  readonly strategy: Strategy;
   readonly generated: number[] = [];
   /** No more tokens will come. */
   done = false;
@@ -20,7 +22,7 @@ export class Sequence {
   constructor(
     readonly prompt: Encoding,
     readonly start: readonly number[],
-    private readonly limit: number,
+    readonly limit: number,
     private readonly settings: Settings,
     private readonly processors: readonly Processor[],
   ) {
@@ -29,6 +31,14 @@ export class Sequence {
       ids: [...start],
       startLength: start.length,
       maxLength: start.length + limit,
+    };
+    this.strategy = {
+      width: 1,
+      isGreedy: !settings.do_sample || settings.temperature === 0,
+      choose: ([scores]): Choice[] => {
+        this.advance((scores as Scores).logits);
+        return this.done ? [] : [{ row: 0, token: this.generated.at(-1) as number }];
+      },
     };
     this.endIds = [settings.eos_token_id].flat();
     this.random = settings.seed === undefined ? Math.random : randomFrom(settings.seed);

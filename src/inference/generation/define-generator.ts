@@ -7,6 +7,7 @@ import { modelPath, openDecoder, openModel } from '../onnx/open-model.js';
 import { warmUp } from '../onnx/warm-up.js';
 import { loadTokenizer } from '../text/load-tokenizer.js';
 import { checkEncoderInputs } from '../text/run-encoder.js';
+import { answerOf, echoOf } from './answers.js';
 import { Decoder } from './decoder.js';
 import { Engine } from './engine.js';
 import { readRequest, type Reader, type Request } from './read-request.js';
@@ -23,7 +24,9 @@ interface Generator extends Reader {
  * Builds the `handle` of a causal model or an encoder-decoder. Each request is a generator that takes
  * one model step at a time, so requests share steps, and can join and leave between them.
  */
-export function defineGenerator(kind: 'causal' | 'encoder-decoder'): Handle {
+export function defineGenerator(
+  kind: 'causal' | 'encoder-decoder' | 'summarization' | 'translation',
+): Handle {
   return defineHandler({
     initialize: (context) => loadGenerator(context, kind),
 
@@ -63,11 +66,11 @@ async function loadGenerator(context: Context, kind: GeneratorKind): Promise<Gen
 
 async function* generate(
   request: Request,
-  { engine, isCausal }: Generator,
+  generator: Generator,
 ): AsyncGenerator<string | undefined, unknown> {
-  const { prompts, completions, settings, isList } = request;
-  const echoes = isCausal && (settings.return_full_text ?? !settings.stream);
-  let lead = echoes ? prompts[0] : '';
+  const { engine } = generator;
+  const { completions, settings } = request;
+  let lead = echoOf(request, generator);
   let added = 0;
   try {
     for (let open = completions; ;) {
@@ -93,14 +96,5 @@ async function* generate(
     for (const { sequence } of completions) sequence.done = true;
     engine.release();
   }
-
-  const answers = await Promise.all(
-    completions.map(async (completion, index) =>
-      settings.return_tensors
-        ? { generated_token_ids: Int32Array.from(completion.ids) }
-        : { generated_text: `${echoes ? prompts[index] : ''}${await completion.text()}` },
-    ),
-  );
-  // The two pipelines differ in how they answer a list.
-  return isCausal && isList ? answers.map((answer) => [answer]) : answers;
+  return answerOf(request, generator);
 }

@@ -2,7 +2,8 @@
 
 import { expects, type Rules } from '../../formats/values/expects.js';
 
-export type GeneratorKind = 'causal' | 'encoder-decoder';
+/** The last two are encoder-decoders too, with their own pipelines. */
+export type GeneratorKind = 'causal' | 'encoder-decoder' | 'summarization' | 'translation';
 
 export interface Settings extends BasicSettings, TuningSettings {}
 

@@ -74,7 +74,7 @@ export function modelSettings(context: Context, kind: GeneratorKind): ModelSetti
     );
   }
 
-  if (kind === 'encoder-decoder') {
+  if (kind !== 'causal') {
     // Python falls back on the first, and would fail where only the second is left.
     const starts = [stated.get('bos_token_id')?.value, config.decoder_start_token_id];
     usual.decoder_start_token_id ??= starts.find(isId);

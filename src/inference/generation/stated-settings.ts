@@ -12,7 +12,12 @@ type Values = Record<string, unknown>;
 /** Each setting that is in force, unchecked, with the file that it comes from. */
 export type Stated = Map<string, { value: unknown; file: string }>;
 
-const PIPELINES = { causal: 'text-generation', 'encoder-decoder': 'text2text-generation' };
+const PIPELINES = {
+  causal: 'text-generation',
+  'encoder-decoder': 'text2text-generation',
+  summarization: 'summarization',
+  translation: 'translation',
+};
 
 /** GenerationConfig's own defaults, where they are not null. */
 const UNSET: Values = {

@@ -9,7 +9,7 @@ export interface Candidate {
 }
 
 /** Takes and gives candidates in falling order of chance. */
-type Filter = (candidates: Candidate[], value: number) => Candidate[];
+type Filter = (candidates: Candidate[], value: number, minKept: number) => Candidate[];
 
 /** Undefined if there is nothing to draw from. `random` gives a number from 0 up to 1. */
 export function chooseToken(
@@ -23,9 +23,13 @@ export function chooseToken(
   return (candidates.find(({ chance }) => (rest -= chance) < 0) ?? candidates[0])?.id;
 }
 
-/** The tokens that may be drawn, the likeliest first. Their chances add up to 1. */
-export function candidatesFor(scores: Float32Array, settings: Settings): Candidate[] {
-  const best = bestWithTies(scores, settings.top_k || scores.length);
+/**
+ * The tokens that may be drawn, the likeliest first. Their chances add up to 1.
+ *
+ * @param minKept No filter leaves fewer than this: Transformers' `min_tokens_to_keep`.
+ */
+export function candidatesFor(scores: Float32Array, settings: Settings, minKept = 1): Candidate[] {
+  const best = bestWithTies(scores, Math.max(settings.top_k || scores.length, minKept));
   const chances = softmax(best.map(({ score }) => score / settings.temperature));
   let candidates = best
     .map(({ index }, rank) => ({ id: index, chance: chances[rank] as number }))
@@ -41,8 +45,8 @@ export function candidatesFor(scores: Float32Array, settings: Settings): Candida
     [eta > 0 && eta < 1, atLeastForEntropy, eta],
   ];
   for (const [isOn, filter, value] of filters) {
-    if (!isOn || candidates.length < 2) continue;
-    const kept = filter(candidates, value);
+    if (!isOn || candidates.length <= minKept) continue;
+    const kept = filter(candidates, value, minKept);
     const total = kept.reduce((sum, { chance }) => sum + chance, 0);
     candidates = kept.map(({ id, chance }) => ({ id, chance: chance / total }));
   }
@@ -72,30 +76,30 @@ function bestWithTies(scores: Float32Array, count: number): { index: number; sco
 }
 
 /** The fewest, from the first on, whose chances reach `mass`. */
-const reaching: Filter = (candidates, mass) => {
+const reaching: Filter = (candidates, mass, minKept) => {
   let total = 0;
   const last = candidates.findIndex(({ chance }) => (total += chance) >= mass);
-  return last < 0 ? candidates : candidates.slice(0, last + 1);
+  return last < 0 ? candidates : candidates.slice(0, Math.max(last + 1, minKept));
 };
 
 /** The likeliest stays, whatever its chance. */
-const atLeast: Filter = (candidates, least) => {
-  const floor = Math.min(least, candidates[0]?.chance ?? 0);
+const atLeast: Filter = (candidates, least, minKept) => {
+  const floor = Math.min(least, candidates[minKept - 1]?.chance ?? 0);
   return candidates.filter(({ chance }) => chance >= floor);
 };
 
-const nearLikeliest: Filter = (candidates, share) =>
-  atLeast(candidates, share * (candidates[0]?.chance ?? 0));
+const nearLikeliest: Filter = (candidates, share, minKept) =>
+  atLeast(candidates, share * (candidates[0]?.chance ?? 0), minKept);
 
-const atLeastForEntropy: Filter = (candidates, eta) =>
-  atLeast(candidates, Math.min(eta, Math.sqrt(eta) * Math.exp(-entropyOf(candidates))));
+const atLeastForEntropy: Filter = (candidates, eta, minKept) =>
+  atLeast(candidates, Math.min(eta, Math.sqrt(eta) * Math.exp(-entropyOf(candidates))), minKept);
 
 /** Those whose surprise is nearest to the expected one, until their chances reach `mass`. */
-const typical: Filter = (candidates, mass) => {
+const typical: Filter = (candidates, mass, minKept) => {
   const entropy = entropyOf(candidates);
   const distance = ({ chance }: Candidate): number => Math.abs(Math.log(chance) + entropy);
   const nearest = [...candidates].sort((a, b) => distance(a) - distance(b));
-  const furthest = distance(reaching(nearest, mass).at(-1) as Candidate);
+  const furthest = distance(reaching(nearest, mass, minKept).at(-1) as Candidate);
   return candidates.filter((candidate) => distance(candidate) <= furthest);
 };
 

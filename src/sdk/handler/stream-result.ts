@@ -1,5 +1,11 @@
 export type Stream<Chunk = unknown> = AsyncIterable<Chunk> | Generator<Chunk>;
 
+/**
+ * What a built-in handler's generator yields at a turn with nothing to send, so that the worker can
+ * find out whether its client has left. A bundle may hold another copy of this module.
+ */
+export const STILL_WORKING: unique symbol = Symbol.for('torchserve-node.still-working');
+
 /** Arrays, strings and bytes can be iterated too, but they are whole results. */
 export function isStream(value: unknown): value is Stream {
   if (typeof value !== 'object' || value === null) return false;

@@ -2,7 +2,7 @@ import type { BatchState } from '../../sdk/handler/batch-state.js';
 import { cannotExplain, PredictionException } from '../../sdk/handler/errors.js';
 import type { RequestKind } from '../../sdk/handler/request-kind.js';
 import { checkResults } from '../../sdk/handler/results.js';
-import { isStream } from '../../sdk/handler/stream-result.js';
+import { isStream, STILL_WORKING } from '../../sdk/handler/stream-result.js';
 import { MetricsStore } from '../../sdk/metrics/store.js';
 import { failureOf, logThrown } from '../replies/failure.js';
 import type { Slot } from '../replies/slot.js';
@@ -123,7 +123,7 @@ export class HandlerCall {
       try {
         const { done, value } = await stream.next();
         this.checkKind();
-        if (value !== undefined) {
+        if (value !== undefined && value !== STILL_WORKING) {
           const row = yieldsRows ? value : [value];
           checkResults(row, slots.length);
           // What a request's generator returns without having yielded is a plain result.

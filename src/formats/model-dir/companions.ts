@@ -4,12 +4,16 @@ import { TRANSFORMER_CONFIGS } from './sentence-modules.js';
 
 export const CHECKPOINT_CONFIG = 'config.json';
 
+/** What `export` writes of a Marian checkpoint's source.spm. */
+export const MARIAN_SOURCE = 'source_spm.json';
+
 export const TOKENIZER_FILES = [
   'tokenizer.json',
   'tokenizer_config.json',
   'special_tokens_map.json',
   'added_tokens.json',
   'vocab.txt',
+  MARIAN_SOURCE,
 ];
 
 /** What sentence-transformers adds to a checkpoint. Its modules.json may name further folders. */

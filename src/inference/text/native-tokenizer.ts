@@ -6,15 +6,17 @@ import type * as Library from 'tokenizers';
 import { decodeText } from '../../formats/values/text.js';
 import { messageOf } from '../../sdk/handler/errors.js';
 import { addedTokensOf, type AddedToken } from './added-tokens.js';
+import { marianSplitter } from './marian-splitter.js';
 import type { Files } from './model-files.js';
 import { parseDefinition, withSettings } from './tokenizer-definition.js';
 import type { TokenizerSettings } from './tokenizer-settings.js';
+import type { Splitter } from './tokenizer.js';
 import { wordPieceDefinition } from './word-piece.js';
 
 export interface OpenedTokenizer {
   native: Library.Tokenizer;
-  /** What splits a text. It is `native`, unless special tokens in a text count as ordinary text. */
-  splitter: Library.Tokenizer;
+  /** It is `native`, except for Marian, and where special tokens in a text count as ordinary text. */
+  splitter: Splitter;
   /** tokenizer.json as it was, without its vocabulary. */
   parts: Record<string, unknown>;
   marksSubwords: boolean;
@@ -47,8 +49,15 @@ export function openTokenizer(
 
     const native = Tokenizer.fromString(text);
     const tokens = thatFit(addedTokensOf(parts.added_tokens, settings, files), native, size);
-    const splitter = settings.values.split_special_tokens ? Tokenizer.fromString(text) : native;
-    if (splitter !== native) addTokens(splitter, withoutSpecial(tokens, splitter));
+    let splitter: Splitter = native;
+    if (settings.kind?.isMarian) {
+      const added = tokens.map((token) => token.content);
+      splitter = marianSplitter(native, added, settings, files);
+    } else if (settings.values.split_special_tokens) {
+      const plain = Tokenizer.fromString(text);
+      addTokens(plain, withoutSpecial(tokens, plain));
+      splitter = plain;
+    }
     addTokens(native, tokens);
     return {
       native,

@@ -26,6 +26,8 @@ export interface TokenizerClass {
   frame?: 'bos-eos' | 'language-first' | 'language-last';
   /** How it differs from BERT when it is built from a vocab.txt. */
   wordPiece?: { clsType?: number; doublesSep?: boolean };
+  /** It has no fast class, and is implemented only for the files that `export` writes of it. */
+  isMarian?: boolean;
 }
 
 const NO_TYPES = { model_input_names: ['input_ids', 'attention_mask'] };
@@ -176,6 +178,7 @@ const FAMILIES: [names: string, modelTypes: string, TokenizerClass][] = [
     'pegasus pegasus_x bigbird_pegasus',
     { defaults: { ...T5_TOKENS, mask_token: '<mask_2>' } },
   ],
+  ['Marian', 'marian', { defaults: { ...T5_TOKENS, model_max_length: 512 }, isMarian: true }],
   ['Reformer', 'reformer', { defaults: { ...T5_TOKENS, pad_token: null } }],
   ['XGLM', 'xglm', like(XLM_ROBERTA, { mask_token: null })],
   ['MBart', 'mbart', like(XLM_ROBERTA, { src_lang: 'en_XX' }, { frame: 'language-last' })],
@@ -189,7 +192,7 @@ const FAMILIES: [names: string, modelTypes: string, TokenizerClass][] = [
 
 /** Their tokenizers do their work in Python, so no tokenizer.json tells the whole of it. */
 const PYTHON_MODEL_TYPES =
-  'bartpho bert-generation bert-japanese bertweet biogpt blenderbot-small byt5 canine cpm ctrl esm flaubert fsmt gpt-sw3 gpt_neox_japanese layoutlmv2 layoutlmv3 lilt luke m2m_100 marian markuplm perceiver phobert plbart prophetnet roc_bert roformer seamless_m4t seamless_m4t_v2 splinter tapas xlm';
+  'bartpho bert-generation bert-japanese bertweet biogpt blenderbot-small byt5 canine cpm ctrl esm flaubert fsmt gpt-sw3 gpt_neox_japanese layoutlmv2 layoutlmv3 lilt luke m2m_100 markuplm perceiver phobert plbart prophetnet roc_bert roformer seamless_m4t seamless_m4t_v2 splinter tapas xlm';
 
 const lists = (words: string, word: string): boolean => words.split(' ').includes(word);
 

@@ -1,5 +1,6 @@
 // Gathers a tokenizer's settings from its small files, in the order of precedence that Transformers has.
 
+import { MARIAN_SOURCE } from '../../formats/model-dir/companions.js';
 import type { Inspection, Unsupported } from '../../formats/model-dir/unsupported.js';
 import { isRecord } from '../../formats/values/record.js';
 import type { Files } from './model-files.js';
@@ -30,10 +31,12 @@ export function readTokenizerSettings(files: Files): TokenizerSettings {
   const config = files.json(CONFIG_FILE);
   const model = files.json('config.json');
   const name = config.tokenizer_class ?? model.tokenizer_class;
-  const kind =
+  const named =
     typeof name === 'string'
       ? classNamed(name === PLAIN_CLASS ? 'PreTrained' : name)
       : classOfModelType(String(model.model_type));
+  // Another converter's tokenizer.json for Marian splits some texts otherwise than Python.
+  const kind = named?.isMarian && !files.pathOf(MARIAN_SOURCE) ? undefined : named;
 
   // Only an older tokenizer, which lacks added_tokens_decoder, has its special_tokens_map.json read.
   const older = 'added_tokens_decoder' in config ? {} : files.json('special_tokens_map.json');
@@ -83,6 +86,7 @@ export const inspectTokenizer: Inspection = (files) => {
   }
 
   if (values.from_slow && !kind?.rebuilds) report('from_slow');
+  if (kind?.isMarian && values.separate_vocabs) report('separate_vocabs', 'one vocabulary is used');
   if (values.fast_tokenizer_files) report('fast_tokenizer_files');
   if (values.fix_mistral_regex) report('fix_mistral_regex');
   const fill = kind?.defaults.fill_token && contentOf(values.fill_token);

@@ -1,4 +1,4 @@
-import type { Tokenizer as NativeTokenizer } from 'tokenizers';
+import type { Encoding as NativeEncoding, Tokenizer as NativeTokenizer } from 'tokenizers';
 
 /** Far more than a token takes in any ordinary text. */
 const CHARACTERS_PER_TOKEN = 16;
@@ -48,10 +48,18 @@ export interface TokenizerFacts {
   specialIds: number[];
 }
 
+/** @internal What splits a text into tokens. */
+export interface Splitter {
+  encode(
+    text: string,
+    pair: null,
+    options: { addSpecialTokens: false },
+  ): Promise<Pick<NativeEncoding, 'getLength' | 'getIds' | 'getOffsets' | 'getWordIds'>>;
+}
+
 interface Workings {
   native: NativeTokenizer;
-  /** What splits a text into tokens. */
-  splitter: NativeTokenizer;
+  splitter: Splitter;
   layouts: readonly [single: Layout, pair: Layout];
   positionIdsFor?: (ids: readonly number[]) => number[];
 }
@@ -62,7 +70,7 @@ interface Workings {
  */
 export class Tokenizer {
   readonly #native: NativeTokenizer;
-  readonly #splitter: NativeTokenizer;
+  readonly #splitter: Splitter;
   readonly #layouts: Workings['layouts'];
   readonly #positionIdsFor: Workings['positionIdsFor'];
   readonly facts: TokenizerFacts;

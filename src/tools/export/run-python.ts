@@ -14,6 +14,7 @@ import graph_check from './python/graph_check.py';
 import last_token_head from './python/last_token_head.py';
 import lone_encoder from './python/lone_encoder.py';
 import main from './python/main.py';
+import marian_tokenizer from './python/marian_tokenizer.py';
 import module_reference from './python/module_reference.py';
 import pipeline_reference from './python/pipeline_reference.py';
 import recording from './python/recording.py';
@@ -33,6 +34,7 @@ const SOURCES = {
   last_token_head,
   lone_encoder,
   main,
+  marian_tokenizer,
   module_reference,
   pipeline_reference,
   recording,

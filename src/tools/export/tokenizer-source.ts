@@ -19,7 +19,7 @@ const VOCABULARIES = [
   'sentencepiece.bpe.model',
   'tokenizer.model',
 ];
-const SETTINGS = [...TOKENIZER_FILES, 'merges.txt', 'added_tokens.json', CHECKPOINT_CONFIG];
+const SETTINGS = [...TOKENIZER_FILES, 'merges.txt', 'source.spm', 'target.spm', CHECKPOINT_CONFIG];
 
 export function hasTokenizer(dir: string): boolean {
   return VOCABULARIES.some((name) => existsSync(join(dir, name)));

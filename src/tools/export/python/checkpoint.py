@@ -11,7 +11,7 @@ from lone_encoder import export_lone_encoder, is_lone_encoder
 from sentence_modules import save_sentence_modules
 from support import exportable_task, read_config, task_of
 from timm_model import export_timm, is_timm
-from tokenizer_files import load_tokenizer, with_tokenizer
+from tokenizer_files import load_tokenizer, save_tokenizer, with_tokenizer
 
 
 class Checkpoint:
@@ -68,7 +68,7 @@ class Checkpoint:
         from huggingface_hub import list_repo_files, snapshot_download
 
         if not weights:
-            return Path(snapshot_download(self.job["source"], allow_patterns=["*.json", "*.txt", "*.model", "*.jinja"]))
+            return Path(snapshot_download(self.job["source"], allow_patterns=["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]))
         print(f"Fetching {self.job['source']}", file=sys.stderr)
         has_safetensors = any(name.startswith("model") and name.endswith(".safetensors") for name in list_repo_files(self.job["source"]))
         weights = "model*.safetensors" if has_safetensors else "pytorch_model*.bin"
@@ -77,7 +77,7 @@ class Checkpoint:
     @staticmethod
     def save_companions(folder, out, tokenizer, record):
         if tokenizer is not None:
-            tokenizer.save_pretrained(out)
+            save_tokenizer(tokenizer, out)
         elif (folder / "preprocessor_config.json").exists() and not is_timm(read_config(folder)):
             from transformers import AutoImageProcessor
 

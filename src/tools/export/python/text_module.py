@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from tokenizer_files import load_tokenizer
+from tokenizer_files import load_tokenizer, save_tokenizer
 
 Tensors = dict[str, torch.Tensor]
 
@@ -141,7 +141,7 @@ def export_text_module(
         opset_version=17,
         dynamo=False,
     )
-    tokenizer.save_pretrained(out)
+    save_tokenizer(tokenizer, out)
     inputs = [
         {"name": name, "dims": list(value.shape), "type": kind}
         for (name, value), kind in zip(traced.items(), types, strict=True)

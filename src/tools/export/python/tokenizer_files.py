@@ -5,6 +5,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from marian_tokenizer import check_marian, is_marian, save_marian
+
 VOCABULARIES = [
     "tokenizer.json",
     "vocab.txt",
@@ -35,7 +37,9 @@ def load_tokenizer(folder: Path, given: str | None = None, config: Any = None) -
     if not has_tokenizer(home):
         raise ValueError(f"A text model needs its tokenizer, and this checkpoint has none; {FLAG}.")
     tokenizer = open_tokenizer(home, config, is_own=not given)
-    if not tokenizer.is_fast:
+    if is_marian(tokenizer):
+        check_marian(tokenizer)
+    elif not tokenizer.is_fast:
         kind = f"the model type {config.model_type}" if config else "this model"
         raise ValueError(
             f"{type(tokenizer).__name__}, the tokenizer of {kind}, is not supported, since it runs "
@@ -47,6 +51,13 @@ def load_tokenizer(folder: Path, given: str | None = None, config: Any = None) -
             f"--tokenizer has {tokenizer.vocab_size} tokens, and the model knows only {size}."
         )
     return tokenizer
+
+
+def save_tokenizer(tokenizer: Any, out: Path) -> None:
+    """With the files that the worker reads."""
+    tokenizer.save_pretrained(out)
+    if is_marian(tokenizer):
+        save_marian(tokenizer, out)
 
 
 def open_tokenizer(home: Path, config: Any, is_own: bool) -> Any:

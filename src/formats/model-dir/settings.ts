@@ -13,6 +13,9 @@ export const ERROR_DETAIL_VARIABLE = 'TORCHSERVE_NODE_ERROR_DETAIL';
 /** Outranks `node.logLevel`, so that `check` shows a model's warnings whatever that says. */
 export const LOG_LEVEL_VARIABLE = 'TORCHSERVE_NODE_LOG_LEVEL';
 
+/** A smaller number was surely meant as megabytes. */
+const LEAST_CACHE_BYTES = 65_536;
+
 const PROVIDERS = ['cpu', 'cuda', 'tensorrt', 'coreml', 'dml', 'webgpu'] as const;
 const ERROR_DETAILS = ['none', 'message', 'stack'] as const;
 /** Errors cannot be dropped, since the cause of a failed load is in the log alone. */
@@ -28,6 +31,10 @@ export interface Settings {
   providers?: Provider[];
   warmup: boolean;
   mapWeights?: boolean;
+  cacheMemory?: number | string;
+  prefixCache?: boolean | number;
+  speculation?: boolean;
+  maxNewTokens?: number;
   maxResponseSize: number;
   compactJson: boolean;
   grpcStreaming: boolean;
@@ -50,6 +57,16 @@ const RULES: Rules<Required<Settings>> = {
   ),
   warmup: expects.boolean,
   mapWeights: expects.boolean,
+  cacheMemory: expects.rule(
+    'a size with its unit, such as 512MB or 2GiB, or a number of bytes from 65536 up',
+    (value) => bytesIn(value) >= LEAST_CACHE_BYTES,
+  ),
+  prefixCache: expects.rule(
+    'true, false or a number of tokens',
+    (value) => expects.boolean.accepts(value) || expects.whole(0).accepts(value),
+  ),
+  speculation: expects.boolean,
+  maxNewTokens: expects.whole(1),
   maxResponseSize: expects.whole(1),
   compactJson: expects.boolean,
   grpcStreaming: expects.boolean,
@@ -69,6 +86,14 @@ const RULES: Rules<Required<Settings>> = {
     (value) => Array.isArray(value) && expects.texts.accepts(value),
   ),
 };
+
+/** A number of bytes, or a size as Kubernetes or people write it. NaN for anything else. */
+export function bytesIn(size: unknown): number {
+  if (typeof size === 'number') return Number.isFinite(size) ? size : NaN;
+  const [, count, unit = '', binary] =
+    (typeof size === 'string' && /^(\d+(?:\.\d+)?) ?([kmgt])(i)?b?$/i.exec(size)) || [];
+  return Number(count) * (binary ? 1024 : 1000) ** ('kmgt'.indexOf(unit.toLowerCase()) + 1);
+}
 
 export const SETTING_NAMES = Object.keys(RULES);
 

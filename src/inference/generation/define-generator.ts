@@ -1,28 +1,29 @@
-import { dirname, join } from 'node:path';
-import { ENCODER_FILE } from '../../formats/model-dir/model-file.js';
+import { readSettings } from '../../formats/model-dir/settings.js';
 import type { Context } from '../../sdk/handler/context.js';
 import type { Handle } from '../../sdk/handler/define.js';
 import { defineHandler } from '../../sdk/handler/define-handler.js';
-import { modelPath, openDecoder, openModel } from '../onnx/open-model.js';
+import { STILL_WORKING } from '../../sdk/handler/stream-result.js';
 import { warmUp } from '../onnx/warm-up.js';
 import { loadTokenizer } from '../text/load-tokenizer.js';
-import { checkEncoderInputs } from '../text/run-encoder.js';
 import { answerOf, echoOf } from './answers.js';
-import { Decoder } from './decoder.js';
-import { Engine } from './engine.js';
+import { Cache } from './cache/cache.js';
+import { checkLimits, limitsOf, megabytes, type Limits } from './limits.js';
 import { readRequest, type Reader, type Request } from './read-request.js';
+import { openRunner } from './runners/open-runner.js';
+import { Scheduler } from './scheduler.js';
 import type { GeneratorKind } from './setting-rules.js';
 import { modelSettings } from './settings.js';
-
-const SEQUENCES_PER_REQUEST = 8;
+import { isOver, Turns } from './turns.js';
 
 interface Generator extends Reader {
-  engine: Engine;
+  scheduler: Scheduler;
+  turns: Turns;
+  limits: Limits;
 }
 
 /**
  * Builds the `handle` of a causal model or an encoder-decoder. Each request is a generator that takes
- * one model step at a time, so requests share steps, and can join and leave between them.
+ * a turn of the model at a time, so requests share steps, and can join and leave between them.
  */
 export function defineGenerator(
   kind: 'causal' | 'encoder-decoder' | 'summarization' | 'translation',
@@ -31,7 +32,7 @@ export function defineGenerator(
     initialize: (context) => loadGenerator(context, kind),
 
     async prepare(input, generator, context, idx) {
-      const request = await readRequest(input, generator);
+      const request = await accept(input, generator);
       if (request.settings.stream) context.setResponseContentType(idx, 'text/plain; charset=utf-8');
       return request;
     },
@@ -44,57 +45,57 @@ async function loadGenerator(context: Context, kind: GeneratorKind): Promise<Gen
   const isCausal = kind === 'causal';
   const tokenizer = await loadTokenizer(context);
   const settings = modelSettings(context, kind);
-  const path = modelPath(context);
-  // A made-up cache would not fit a made-up mask, so the decoder is warmed up by generating.
-  const decoder = new Decoder(await openDecoder(context, path), !isCausal);
-  const encoder = isCausal
-    ? undefined
-    : await openModel(context, join(dirname(path), ENCODER_FILE), { warmup: false });
-  if (encoder) checkEncoderInputs(encoder);
+  const runner = await openRunner(context, isCausal, tokenizer.facts.padId);
+  const limits = limitsOf(context);
+  // To go on from a prefix is to read a prompt in parts.
+  const cache = new Cache(runner.layout, limits.budget, runner.chunk ? limits.keptTokens : 0);
+  const { speculation = true } = readSettings(context.modelYamlConfig);
+  const scheduler = new Scheduler(runner, cache, speculation);
+  const turns = new Turns(scheduler, context.systemProperties.batchSize);
+  const tokens = Math.floor(cache.budget / cache.bytesFor({ own: 1, source: 0 }));
+  console.info(`The cache may take ${megabytes(cache.budget)}, which holds ${tokens} tokens`);
 
-  const engine = new Engine(decoder, encoder, tokenizer.facts.padId);
-  const generator = { engine, isCausal, tokenizer, settings, vocabulary: decoder.vocabulary };
+  const { vocabulary } = runner;
+  const generator = { scheduler, turns, limits, isCausal, tokenizer, settings, vocabulary };
+  // A made-up cache would not fit a made-up mask, so the decoder is warmed up by generating.
   await warmUp(context, async () => {
-    const sample = await readRequest(
-      { inputs: 'Hi', parameters: { max_new_tokens: 2 } },
-      generator,
-    );
+    const sample = await accept({ inputs: 'Hi', parameters: { max_new_tokens: 2 } }, generator);
     for await (const chunk of generate(sample, generator)) void chunk;
   });
   return generator;
 }
 
+const sequencesOf = ({ completions }: Request) => completions.map(({ sequence }) => sequence);
+
+async function accept(input: unknown, generator: Generator): Promise<Request> {
+  const request = await readRequest(input, generator);
+  checkLimits(sequencesOf(request), generator.scheduler, generator.limits);
+  return request;
+}
+
 async function* generate(
   request: Request,
   generator: Generator,
-): AsyncGenerator<string | undefined, unknown> {
-  const { engine } = generator;
-  const { completions, settings } = request;
+): AsyncGenerator<string | typeof STILL_WORKING, unknown> {
+  const { turns } = generator;
+  const ticket = { sequences: sequencesOf(request), streams: request.settings.stream };
   let lead = echoOf(request, generator);
-  let added = 0;
+  turns.open(ticket);
   try {
-    for (let open = completions; ;) {
-      // A long list takes its turns, and leaves room for other requests.
-      for (const { sequence } of completions.slice(
-        added,
-        completions.length - open.length + SEQUENCES_PER_REQUEST,
-      )) {
-        engine.add(sequence);
-        added++;
-      }
-      if (open.every(({ needsStep }) => needsStep)) await engine.step();
-      await Promise.all(open.map((completion) => completion.catchUp()));
-      open = open.filter(({ ended }) => !ended);
-      // A step with nothing to send is yielded too: that is when other requests can join.
-      const chunk = settings.stream ? `${lead}${await completions[0]?.takeSettled()}` : '';
+    for (;;) {
+      if (!isOver(ticket)) await turns.take();
+      for (const { failure } of ticket.sequences) if (failure) throw failure.thrown;
+      // Another request may drive the model on while this one's text is being decoded.
+      const wasOver = isOver(ticket);
+      if (wasOver && !ticket.streams) break;
+      const chunk = ticket.streams ? `${lead}${await request.completions[0]?.takeSettled()}` : '';
       lead = '';
-      if (open.length === 0 && !settings.stream) break;
-      yield chunk || undefined;
-      if (open.length === 0) return undefined;
+      if (wasOver) return chunk === '' ? undefined : yield chunk;
+      // A turn with nothing to send is yielded too: that is when other requests can join.
+      yield chunk || STILL_WORKING;
     }
   } finally {
-    for (const { sequence } of completions) sequence.done = true;
-    engine.release();
+    turns.close(ticket);
   }
   return answerOf(request, generator);
 }

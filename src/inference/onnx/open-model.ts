@@ -24,9 +24,17 @@ export function openModel(
   return open(context, file, warmup, { complete });
 }
 
-/** A causal model, whose `logits` may come for the last position alone. It is not warmed up. */
-export function openDecoder(context: Context, file: string): Promise<OnnxModel> {
-  return open(context, file, false, { lastPositionOf: 'logits' });
+/**
+ * A generator's encoder or decoder. It is not warmed up.
+ *
+ * @param lastPositionOf An output that may come for the last position alone.
+ */
+export function openGeneratorPart(
+  context: Context,
+  file: string,
+  lastPositionOf?: string,
+): Promise<OnnxModel> {
+  return open(context, file, false, { lastPositionOf, shapesVary: true });
 }
 
 async function open(

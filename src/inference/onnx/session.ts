@@ -33,6 +33,8 @@ export interface TunedSession {
 export interface SessionRequest {
   /** An output that may be cut down to its last position. */
   lastPositionOf?: string;
+  /** Whether no two runs have the same shapes, so that a memory plan for each would only pile up. */
+  shapesVary?: boolean;
   /** Whether a ZipMap's output gives its scores. Otherwise it is unusable. */
   complete?: boolean;
 }
@@ -41,7 +43,7 @@ export interface SessionRequest {
 export async function openSession(
   path: string,
   context: Context,
-  { lastPositionOf, complete }: SessionRequest,
+  { lastPositionOf, complete, shapesVary }: SessionRequest,
 ): Promise<TunedSession> {
   const settings = readSettings(context.modelYamlConfig);
   const { gpuId } = context.systemProperties;
@@ -64,6 +66,7 @@ export async function openSession(
         executionProviders: executionProviders(provider, gpuId ?? 0),
         intraOpNumThreads: threads,
         interOpNumThreads: 1,
+        ...(shapesVary && { enableMemPattern: false }),
         extra: { session: { intra_op: waiting } },
       };
       const mapsWeights =

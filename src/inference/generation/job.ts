@@ -1,0 +1,109 @@
+import { LEAST_PREFIX, type Cache } from './cache/cache.js';
+import type { Seat } from './cache/seat.js';
+import { pathTo } from './cache/token-store.js';
+import { PromptLookup } from './prompt-lookup.js';
+import type { Feed } from './runners/runner.js';
+import type { Sequence } from './sequence.js';
+import { scoredSteps, type ScoredStep } from './steps-channel.js';
+import type { Scores } from './strategies/strategy.js';
+
+/** What the scheduler needs of a sequence. */
+export type Scheduled = Pick<
+  Sequence,
+  'prompt' | 'start' | 'limit' | 'strategy' | 'done' | 'failure'
+>;
+
+export interface JobFeed extends Feed {
+  job: Job;
+}
+
+/** A sequence that has a seat: first its prompt is read, and then a token for each row at each step. */
+export class Job {
+  /** The token that each row is about to read. Empty until the prompt has been read. */
+  private next: number[] = [];
+  private hasBegun = false;
+  /** An earlier job that is reading the same prefix, and how long that is. */
+  private leader: { job: Job; length: number } | undefined;
+  private readonly lookup: PromptLookup | undefined;
+
+  constructor(
+    readonly sequence: Scheduled,
+    readonly seat: Seat,
+    speculates: boolean,
+  ) {
+    if (speculates && sequence.strategy.isGreedy) this.lookup = new PromptLookup(sequence.prompt.ids);
+  }
+
+  get unread(): number {
+    return this.next.length > 0 ? 0 : this.sequence.start.length - this.seat.length;
+  }
+
+  /** Lets it wait for the prefix that one of these is about to compute. */
+  follow(others: readonly Job[]): void {
+    const { start } = this.sequence;
+    for (const job of others) {
+      if (job.unread === 0) continue;
+      let length = 0;
+      while (length < start.length - 1 && start[length] === job.sequence.start[length]) length++;
+      if (length >= LEAST_PREFIX && length > (this.leader?.length ?? 0))
+        this.leader = { job, length };
+    }
+  }
+
+  /** Takes what is cached of its prompt. False while it waits for more of that. */
+  begin(cache: Cache): boolean {
+    if (this.hasBegun) return true;
+    const { leader } = this;
+    if (leader && !leader.job.sequence.done && leader.job.seat.length < leader.length) return false;
+    this.leader = undefined;
+    cache.reuse(this.seat, this.sequence.start);
+    return (this.hasBegun = true);
+  }
+
+  /** The next part of its prompt. */
+  read(most: number): JobFeed {
+    const { seat, unread } = this;
+    const ids = this.sequence.start.slice(seat.length, seat.length + most);
+    return { job: this, seat, ids: [ids], wanted: ids.length === unread ? 1 : 0 };
+  }
+
+  /** Its newest tokens, and a guess at up to `guessed` more. */
+  step(guessed: number): JobFeed {
+    const { seat, sequence, next, lookup } = this;
+    const left = sequence.start.length + sequence.limit - seat.length - 2;
+    const guess = lookup?.guess(Math.min(guessed, left)) ?? [];
+    return { job: this, seat, ids: next.map((id) => [id, ...guess]), wanted: 1 + guess.length };
+  }
+
+  /** Has the strategy choose, for as long as it chooses what was guessed. */
+  advance({ ids: [fed = []], wanted }: Feed, scores: Scores[]): void {
+    const { seat, sequence } = this;
+    const end = seat.length;
+    for (let ahead = wanted - 1; ahead >= 0; ahead--) {
+      const own = wanted === 1 ? scores : scores.splice(0, 1);
+      if (scoredSteps.hasSubscribers) this.publish(own, end - ahead);
+      const choices = sequence.strategy.choose(own);
+      this.next = choices.map(({ token }) => token);
+      for (const token of this.next) this.lookup?.push(token);
+      if (ahead > 0 && this.next[0] === fed.at(-ahead)) continue;
+
+      if (ahead > 0) seat.rewind(end - ahead);
+      if (choices.length > 0) seat.branch(choices.map(({ row }) => row));
+      else sequence.done = true;
+      return;
+    }
+  }
+
+  fail(thrown: unknown): void {
+    Object.assign(this.sequence, { done: true, failure: { thrown } });
+  }
+
+  private publish(scores: Scores[], length: number): void {
+    const { prompt, start } = this.sequence;
+    scores.forEach(({ logits }, row) => {
+      const path = pathTo(this.seat.rows[row]).slice(start.length, length);
+      const generated = path.map(({ id }) => id);
+      scoredSteps.publish({ prompt: prompt.ids, generated, logits } satisfies ScoredStep);
+    });
+  }
+}

@@ -1,0 +1,70 @@
+import type { Scheduled } from './job.js';
+import type { Scheduler } from './scheduler.js';
+
+/** The longest turn, while a new request could be waiting to join, and while none can. */
+const [OPEN_TURN_MS, FULL_TURN_MS] = [50, 250];
+
+/** A request, while it is being generated for. */
+export interface Ticket {
+  sequences: readonly Scheduled[];
+  streams: boolean;
+}
+
+export const isOver = ({ sequences }: Ticket): boolean =>
+  sequences.every(({ done }) => done) || sequences.some(({ failure }) => failure);
+
+/**
+ * Runs the scheduler for as long as requests ask for turns, so work stops when the frontend stops asking.
+ * Under continuous batching each turn costs a message, so a turn has several steps where no one is kept waiting.
+ */
+export class Turns {
+  private readonly tickets = new Set<Ticket>();
+  private turn: Promise<void> | undefined;
+  private changedAt = 0;
+
+  /** @param batchSize How many requests the frontend hands over at a time. */
+  constructor(
+    private readonly scheduler: Scheduler,
+    private readonly batchSize: number,
+  ) {}
+
+  open(ticket: Ticket): void {
+    this.tickets.add(ticket);
+    this.scheduler.add(ticket.sequences);
+    this.changedAt = performance.now();
+  }
+
+  /** Whatever it has not finished is dropped. */
+  close(ticket: Ticket): void {
+    for (const sequence of ticket.sequences) sequence.done = true;
+    this.tickets.delete(ticket);
+    this.changedAt = performance.now();
+    if (!this.turn) this.scheduler.sweep();
+  }
+
+  /** Callers that ask meanwhile share the turn. */
+  take(): Promise<void> {
+    return (this.turn ??= this.run().finally(() => {
+      this.turn = undefined;
+      this.scheduler.sweep();
+    }));
+  }
+
+  private async run(): Promise<void> {
+    // The other requests of a batch are about to open their tickets.
+    await new Promise(setImmediate);
+    const start = performance.now();
+    // A client that has just been answered is likely to send again, so turns lengthen bit by bit.
+    const length =
+      this.tickets.size >= this.batchSize
+        ? FULL_TURN_MS
+        : Math.min(OPEN_TURN_MS, (start - this.changedAt) / 2);
+    do await this.scheduler.step();
+    while (performance.now() - start < length && !this.hasNews());
+  }
+
+  private hasNews(): boolean {
+    const tickets = [...this.tickets];
+    return tickets.length === 0 || tickets.some((ticket) => ticket.streams || isOver(ticket));
+  }
+}

@@ -116,8 +116,8 @@ test('its logs keep each request, the metrics and the life of a worker, without 
     const { read, running } = await logsOf(flags);
     for (const [name, line] of Object.entries(KEPT))
       await expect.poll(() => read(name), { timeout: 5000 }).toMatch(line);
-    expect(running.log()).toContain('POST /predictions/scripted');
-    expect(CHATTER.test(read('ts_log'))).toBe(flags.length > 0);
+    await expect.poll(running.log, { timeout: 5000 }).toContain('POST /predictions/scripted');
+    await expect.poll(() => CHATTER.test(read('ts_log')), { timeout: 5000 }).toBe(flags.length > 0);
     await running.stop();
   }
 

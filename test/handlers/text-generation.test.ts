@@ -50,7 +50,7 @@ test('several requests are decoded in one model step', async () => {
   );
   await expect
     .poll(() => counting.log().match(/(?<=run ).*/g))
-    .toEqual(['1x1', '1x3', '1x2', '3x1', '2x1', '1x1']);
+    .toEqual(['1x1', '1x2', '1x3', '3x1', '2x1', '1x1']);
 });
 
 test.each(CASES)(

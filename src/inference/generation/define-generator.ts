@@ -90,9 +90,9 @@ async function* generate(
       if (wasOver && !ticket.streams) break;
       const chunk = ticket.streams ? `${lead}${await request.completions[0]?.takeSettled()}` : '';
       lead = '';
-      if (wasOver) return chunk === '' ? undefined : yield chunk;
       // A turn with nothing to send is yielded too: that is when other requests can join.
       yield chunk || STILL_WORKING;
+      if (wasOver) return undefined;
     }
   } finally {
     turns.close(ticket);

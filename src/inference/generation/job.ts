@@ -31,7 +31,8 @@ export class Job {
     readonly seat: Seat,
     speculates: boolean,
   ) {
-    if (speculates && sequence.strategy.isGreedy) this.lookup = new PromptLookup(sequence.prompt.ids);
+    if (speculates && sequence.strategy.isGreedy)
+      this.lookup = new PromptLookup(sequence.prompt.ids);
   }
 
   get unread(): number {

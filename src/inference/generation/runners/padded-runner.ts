@@ -1,7 +1,13 @@
 // Runs the graphs that Optimum and onnxruntime-genai write. They take each row's whole cache, padded
 // to one length, and give it back with the new tokens in it.
 
-import { allocate, stack, toFloat32, unstack, type Tensor } from '../../../formats/tensor/tensor.js';
+import {
+  allocate,
+  stack,
+  toFloat32,
+  unstack,
+  type Tensor,
+} from '../../../formats/tensor/tensor.js';
 import { toTensor } from '../../../formats/tensor/to-tensor.js';
 import type { OnnxModel, Tensors, TensorSpec } from '../../onnx/model.js';
 import { checkEncoderInputs, feedsFor } from '../../text/run-encoder.js';
@@ -63,7 +69,11 @@ export class PaddedRunner implements Runner {
     checkInputs(model, cached, encoder);
     this.own = cached.filter(({ name }) => !name.includes('.encoder.'));
     this.source = cached.filter(({ name }) => name.includes('.encoder.'));
-    this.layout = { own: this.own.map(rowBytes), source: this.source.map(rowBytes), copies: COPIES };
+    this.layout = {
+      own: this.own.map(rowBytes),
+      source: this.source.map(rowBytes),
+      copies: COPIES,
+    };
     const scored = model.outputs.find(({ name }) => name === 'logits')?.dims.at(-1);
     this.vocabulary = typeof scored === 'number' ? scored : undefined;
     // The cached branch of a merged graph was traced for one token.
@@ -160,12 +170,19 @@ export class PaddedRunner implements Runner {
   private pastOf(rows: Row[], width: number, offsetOf: (row: Row) => number): Tensors {
     const first = rows[0]?.head;
     const known = first && this.earlier.get(first);
-    if (known?.heads.length === rows.length && rows.every(({ head }, at) => head === known.heads[at]))
+    if (
+      known?.heads.length === rows.length &&
+      rows.every(({ head }, at) => head === known.heads[at])
+    )
       return { ...known.tensors };
 
     const sourceWidth = Math.max(...rows.map(({ seat }) => this.sourceLength(seat)));
     const own = rows.map((row) => ({ ...row, store: row.seat.shelf.own, offset: offsetOf(row) }));
-    const source = rows.map(({ seat }) => ({ store: seat.shelf.source, head: seat.source, offset: 0 }));
+    const source = rows.map(({ seat }) => ({
+      store: seat.shelf.source,
+      head: seat.source,
+      offset: 0,
+    }));
     const tensors = {
       ...gather(this.own, own, width),
       ...gather(this.source, source, width === 0 ? 0 : sourceWidth),
@@ -219,7 +236,10 @@ function checkInputs(model: OnnxModel, cached: TensorSpec[], encoder: OnnxModel 
     );
   }
   const known = [...STEP_INPUTS, ...(encoder ? ENCODER_INPUTS : [])];
-  const other = model.inputs.find((input) => !cached.includes(input) && !known.includes(input.name));
-  if (other) throw new Error(`The model has an input "${other.name}", which a generator cannot fill`);
+  const other = model.inputs.find(
+    (input) => !cached.includes(input) && !known.includes(input.name),
+  );
+  if (other)
+    throw new Error(`The model has an input "${other.name}", which a generator cannot fill`);
   if (encoder) checkEncoderInputs(encoder);
 }

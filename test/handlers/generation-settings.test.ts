@@ -80,7 +80,7 @@ describe.each(Object.keys(FOLDERS))('%s', (model) => {
   });
 });
 
-test('settings under handler: count as those of a request, and one beam clears the warning', async () => {
+test("settings under handler: count as those of a request, and outrank the model's beams", async () => {
   const one = caseOf('gpt2', 'min_length after a prefix');
   const files = { 'generation_config.json': { num_beams: 4, length_penalty: 2 } };
   const handler = { ...one.parameters, early_stopping: true };
@@ -91,14 +91,9 @@ test('settings under handler: count as those of a request, and one beam clears t
 
 test('a model that asks for what cannot be done still loads, and its log says what', async () => {
   const one = caseOf('bart', "the checkpoint's forced first token");
-  const worker = await serveWith('bart', {}, { handler: { num_beams: 4, min_p: 7 } });
+  const worker = await serveWith('bart', {}, { handler: { num_return_sequences: 4, min_p: 7 } });
   expect(await batched(worker, [askForTokens(one)])).toEqual([tokensOf(one)]);
-  expect(worker.log()).toMatch(/min_p must be .* not 7.*acceptUnsupported: \[num_beams, min_p\]/);
-
-  // Python would search with beams, where this matters.
-  const [refusal] = await batched(worker, [
-    { inputs: 'a', parameters: { length_penalty: 2 } },
-    one.inputs,
-  ]);
-  expect(refusal.message).toMatch(/length_penalty is not supported/);
+  expect(worker.log()).toMatch(
+    /min_p must be .* not 7.*acceptUnsupported: \[num_return_sequences, min_p\]/,
+  );
 });

@@ -108,7 +108,7 @@ test('it stops after a stop string, which is kept', async () => {
 test('settings come from the request, then the YAML, then generation_config.json, and one that is not supported is named', async () => {
   const files = {
     'generation_config.json':
-      '{"max_new_tokens": 9, "do_sample": false, "repetition_penalty": 1.3, "num_beams": 4, "length_penalty": 1.0}',
+      '{"max_new_tokens": 9, "do_sample": false, "repetition_penalty": 1.3, "guidance_scale": 4, "length_penalty": 1.0}',
   };
   const configured = await generator({
     files,
@@ -118,13 +118,13 @@ test('settings come from the request, then the YAML, then generation_config.json
   const greedy = tokensOf(await worker.one(ask({ ...GREEDY, return_tensors: true })));
   expect(responses.map(tokensOf)).toEqual([greedy.slice(0, 6), greedy.slice(0, 3)]);
   expect(configured.log().match(/^.*? is not (implemented|supported)/gm)).toEqual([
-    'num_beams in generation_config.json is not implemented',
+    'guidance_scale in generation_config.json is not implemented',
     'handler.top_a is not supported',
   ]);
 });
 
 test.each([
-  [{ num_beams: 2 }, PROMPT, /num_beams is not supported/],
+  [{ num_beams: 0 }, PROMPT, /num_beams must be a whole number/],
   [{ top_p: 2 }, PROMPT, /top_p must be a number from 0 to 1/],
   [{}, 'x'.repeat(128), /too long for the model, which takes 128 tokens/],
   [{ max_new_tokens: 124 }, PROMPT, /has room for 123/],
@@ -162,11 +162,11 @@ test("without a generation_config.json, config.json's settings count", async () 
   const config = JSON.stringify({
     ...readFixture('models/generator/config.json'),
     ...GREEDY,
-    num_beams: 4,
+    guidance_scale: 4,
   });
   const older = await generator({ files: { 'config.json': config } });
   expect(json(await older.one(ask({})))).toEqual([{ generated_text: TEXT }]);
-  expect(older.log()).toContain('num_beams in config.json is not implemented');
+  expect(older.log()).toContain('guidance_scale in config.json is not implemented');
 });
 
 test('under continuous batching, a request is not disturbed by one that joins and then loses its client', async () => {

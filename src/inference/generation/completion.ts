@@ -1,7 +1,6 @@
 import { cleanedUp, type Tokenizer } from '../text/tokenizer.js';
 import type { Sequence } from './sequence.js';
 import type { Settings } from './setting-rules.js';
-import { stopStringsFor } from './stop-strings.js';
 
 /** A character whose bytes have not all come decodes as this. */
 const INCOMPLETE = /\ufffd+$/;
@@ -32,18 +31,12 @@ export class Completion {
     return [...this.sequence.start, ...this.sequence.generated];
   }
 
-  /** Takes in the tokens that have come. As in Transformers, the token that completes a stop string is kept. */
+  /** Takes in the tokens that have come. */
   async catchUp(): Promise<void> {
     const { sequence } = this;
-    const isStopped = stopStringsFor(this.tokenizer, this.settings.stop_strings);
     if (sequence.failure) throw sequence.failure.thrown;
-    while (!this.ended && this.count < sequence.generated.length) {
-      this.count++;
-      this.ended = sequence.done && this.count === sequence.generated.length;
-      if (!isStopped?.(this.ids.slice(0, sequence.start.length + this.count))) continue;
-      this.ended = sequence.done = true;
-      sequence.generated.length = this.count;
-    }
+    this.count = sequence.generated.length;
+    this.ended = sequence.done;
   }
 
   /** All that was generated. */

@@ -13,6 +13,8 @@ export interface History {
   startLength: number;
   /** The length of `ids` at which the text is cut off. */
   maxLength: number;
+  /** False for every beam but the best. */
+  isFirstRow: boolean;
 }
 
 /** Changes `scores`. */
@@ -39,7 +41,10 @@ export function processorsFor(settings: Settings): Processor[] {
 
   const processors: (Processor | false | 0 | undefined)[] = [
     biases && biasPhrases(biases),
-    promptPenalty !== 1 && ((scores, { prompt }) => penalize(scores, prompt, 1 / promptPenalty)),
+    // Python has the prompt once, whatever the number of beams, and so changes only the first.
+    promptPenalty !== 1 &&
+      ((scores, { prompt, isFirstRow }) =>
+        isFirstRow && penalize(scores, prompt, 1 / promptPenalty)),
     penalty !== 1 && ((scores, { ids }) => penalize(scores, ids, penalty)),
     ngram && ((scores, { ids }) => banRepeats(scores, ids, ids, ngram)),
     promptNgram && ((scores, { ids, prompt }) => banRepeats(scores, ids, prompt, promptNgram)),
@@ -54,6 +59,19 @@ export function processorsFor(settings: Settings): Processor[] {
     suppressedFirst && banFirst(suppressedFirst, firstId !== undefined),
   ];
   return processors.filter((processor) => typeof processor === 'function');
+}
+
+/** Whether the processors do nothing at this step but ban tokens, whatever the scores are. */
+export function onlyBans(settings: Settings, { ids, maxLength }: History): boolean {
+  return (
+    settings.repetition_penalty === 1 &&
+    (settings.encoder_repetition_penalty ?? 1) === 1 &&
+    !settings.sequence_bias &&
+    !settings.remove_invalid_values &&
+    !settings.exponential_decay_length_penalty &&
+    (settings.forced_bos_token_id === undefined || ids.length !== 1) &&
+    (settings.forced_eos_token_id === undefined || ids.length !== maxLength - 1)
+  );
 }
 
 /** Adds each bias to its phrase's last token, where the text ends with the rest of the phrase. */

@@ -8,6 +8,10 @@ import { processorsFor } from './logits-processors.js';
 import { Sequence } from './sequence.js';
 import type { Settings } from './setting-rules.js';
 import { checkTokenIds, requestSettings, type ModelSettings } from './settings.js';
+import { stopStringsFor } from './stop-strings.js';
+
+/** As many as a request may have inputs. */
+const MAX_TEXTS = 2048;
 
 /** What reading a request takes of a model. */
 export interface Reader {
@@ -20,6 +24,7 @@ export interface Reader {
 
 export interface Request {
   prompts: string[];
+  /** Each prompt's in turn: one, or one for each independent draw. */
   completions: Completion[];
   settings: Settings;
   isList: boolean;
@@ -32,9 +37,14 @@ export async function readRequest(input: unknown, reader: Reader): Promise<Reque
   const { settings: asked, given } = requestSettings(reader.settings, parameters);
   if (asked.stream && (isList || asked.return_tensors))
     invalidInput('a stream is the text for one input');
+  if (inputs.length * asked.num_return_sequences > MAX_TEXTS)
+    invalidInput(`the inputs times num_return_sequences make more than ${MAX_TEXTS} texts`);
   checkTokenIds(asked, (id) => (vocabulary ? id < vocabulary : tokenizer.tokenOf(id) !== ''));
   const settings = isCausal ? await withRoomForPrefix(asked, given, reader) : asked;
-  const processors = processorsFor(settings);
+  const completesStop = stopStringsFor(tokenizer, settings.stop_strings);
+  const steering = { settings, processors: processorsFor(settings), completesStop };
+  const draws = settings.num_beams > 1 ? 1 : settings.num_return_sequences;
+  const mayTruncate = settings.truncation && settings.truncation !== 'do_not_truncate';
   const { maxLength } = tokenizer.facts;
 
   const prompts = inputs.map((item) => textOf(item));
@@ -42,8 +52,10 @@ export async function readRequest(input: unknown, reader: Reader): Promise<Reque
     const prompt = await tokenizer.encode((settings.prefix ?? '') + text);
     const start = isCausal ? prompt.ids : [settings.decoder_start_token_id as number];
     const room = maxLength - start.length;
-    if (prompt.truncated || room < 1)
-      invalidInput(`the text is too long for the model, which takes ${maxLength} tokens`);
+    if ((prompt.truncated && !mayTruncate) || room < 1) {
+      const remedy = isCausal ? '' : '; the parameter "truncation": true cuts it to fit';
+      invalidInput(`the text is too long for the model, which takes ${maxLength} tokens${remedy}`);
+    }
     if (prompt.ids.length === 0) invalidInput('the text is empty');
 
     const wanted = settings.max_new_tokens ?? (settings.max_length ?? maxLength) - start.length;
@@ -53,10 +65,12 @@ export async function readRequest(input: unknown, reader: Reader): Promise<Reque
     if (wanted > room && (given.max_new_tokens ?? given.max_length) !== undefined) {
       invalidInput(`${wanted} new tokens were asked for, and the model has room for ${room}`);
     }
-    const sequence = new Sequence(prompt, start, Math.min(wanted, room), settings, processors);
-    return new Completion(sequence, tokenizer, settings, isCausal ? start : []);
+    return Array.from({ length: draws }, (_, draw) => {
+      const sequence = new Sequence(prompt, start, Math.min(wanted, room), steering, draw);
+      return new Completion(sequence, tokenizer, settings, isCausal ? start : []);
+    });
   });
-  return { prompts, completions: await Promise.all(completions), settings, isList };
+  return { prompts, completions: (await Promise.all(completions)).flat(), settings, isList };
 }
 
 /** The pipeline does not count a prefix towards `max_length`, nor towards a caller's `min_length`. */

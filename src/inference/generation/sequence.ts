@@ -1,47 +1,40 @@
-import { PredictionException } from '../../sdk/handler/errors.js';
 import type { Encoding } from '../text/tokenizer.js';
-import type { History, Processor } from './logits-processors.js';
-import { chooseToken, randomFrom } from './sampling.js';
-import type { Settings } from './setting-rules.js';
-import type { Choice, Scores, Strategy } from './strategies/strategy.js';
+import { randomFrom } from './sampling.js';
+import { isSampling } from './setting-rules.js';
+import { Beams } from './strategies/beams.js';
+import { Course, type Steering } from './strategies/course.js';
+import { Greedy, Sampling } from './strategies/one-row.js';
+import type { Search } from './strategies/strategy.js';
 
-/** One text being generated: its tokens so far, and when it ends. */
+/** One prompt being continued: by one text, or by a search among several. */
 export class Sequence {
-  readonly strategy: Strategy;
-  readonly generated: number[] = [];
+  readonly strategy: Search;
   /** No more tokens will come. */
   done = false;
   failure: { thrown: unknown } | undefined;
 
-  private readonly history: History & { ids: number[] };
-  private readonly endIds: number[];
-  private readonly random: () => number;
-  private deadline: number | undefined;
-
-  /** @param start What the decoder begins with: the prompt itself, or an encoder-decoder's start token. */
+  /**
+   * @param start What the decoder begins with: the prompt itself, or an encoder-decoder's start token.
+   * @param limit The most new tokens.
+   * @param draw Which of a prompt's independent draws this is.
+   */
   constructor(
     readonly prompt: Encoding,
     readonly start: readonly number[],
     readonly limit: number,
-    private readonly settings: Settings,
-    private readonly processors: readonly Processor[],
+    steering: Steering,
+    draw = 0,
   ) {
-    this.history = {
-      prompt: prompt.ids,
-      ids: [...start],
-      startLength: start.length,
-      maxLength: start.length + limit,
-    };
-    this.strategy = {
-      width: 1,
-      isGreedy: !settings.do_sample || settings.temperature === 0,
-      choose: ([scores]): Choice[] => {
-        this.advance((scores as Scores).logits);
-        return this.done ? [] : [{ row: 0, token: this.generated.at(-1) as number }];
-      },
-    };
-    this.endIds = [settings.eos_token_id].flat();
-    this.random = settings.seed === undefined ? Math.random : randomFrom(settings.seed);
+    const { settings } = steering;
+    const course = new Course(prompt.ids, start, limit, steering);
+    const random = isSampling(settings) ? randomFor(settings.seed, draw) : undefined;
+    if (settings.num_beams > 1) this.strategy = new Beams(course, random);
+    else this.strategy = random ? new Sampling(course, random) : new Greedy(course);
+  }
+
+  /** The settled tokens of its best text. A beam search has none until it ends. */
+  get generated(): readonly number[] {
+    return this.strategy.texts[0] ?? [];
   }
 
   /** How many of its tokens the cache holds: all but the newest. */
@@ -49,27 +42,23 @@ export class Sequence {
     return this.start.length + this.generated.length - 1;
   }
 
-  /** Chooses the next token. Changes `logits`. */
+  /** Chooses the next token of its one row. Changes `logits`. */
   advance(logits: Float32Array): void {
-    for (const process of this.processors) process(logits, this.history);
-    const token = chooseToken(logits, this.settings, this.random);
-    if (token === undefined) {
-      const message = 'No token can be drawn: each is banned, or a score is not a finite number';
-      this.failure = { thrown: new PredictionException(message, 400) };
+    try {
+      if (this.strategy.width > 1) throw new Error('This engine runs one row for each sequence');
+      this.done ||= this.strategy.choose([{ logits }]).length === 0;
+    } catch (thrown) {
+      this.failure = { thrown };
       this.done = true;
-      return;
     }
-    this.generated.push(token);
-    this.history.ids.push(token);
-    this.done ||=
-      this.endIds.includes(token) || this.generated.length >= this.limit || this.isOutOfTime();
   }
+}
 
-  /** The clock starts at the first token, so that waiting for a turn does not count. */
-  private isOutOfTime(): boolean {
-    const { max_time: seconds } = this.settings;
-    if (seconds === undefined) return false;
-    const now = performance.now();
-    return now >= (this.deadline ??= now + seconds * 1000);
-  }
+/** A later draw takes its seed from the first one's numbers: `seed + 1` is another request's. */
+function randomFor(seed: number | undefined, draw: number): () => number {
+  if (seed === undefined) return Math.random;
+  const first = randomFrom(seed);
+  if (draw === 0) return first;
+  const numbers = Array.from({ length: draw }, first);
+  return randomFrom((numbers.at(-1) as number) * 2 ** 53);
 }

@@ -1,11 +1,11 @@
 // The settings of a generation, by Transformers' names, and what each may be.
 
-import { expects, type Rules } from '../../formats/values/expects.js';
+import { expects, type Rule, type Rules } from '../../formats/values/expects.js';
 
 /** The last two are encoder-decoders too, with their own pipelines. */
 export type GeneratorKind = 'causal' | 'encoder-decoder' | 'summarization' | 'translation';
 
-export interface Settings extends BasicSettings, TuningSettings {}
+export interface Settings extends BasicSettings, SearchSettings, TuningSettings {}
 
 interface BasicSettings {
   do_sample: boolean;
@@ -28,10 +28,24 @@ interface BasicSettings {
   stream: boolean;
 }
 
+interface SearchSettings {
+  num_beams: number;
+  /** More than one is refused in a beam search, and has no effect outside one. */
+  num_beam_groups: number;
+  num_return_sequences: number;
+  length_penalty: number;
+  early_stopping: boolean | 'never';
+}
+
 /** Each is off where it is not set. */
 interface TuningSettings {
   prefix?: string;
+  truncation?: boolean | 'longest_first' | 'only_first' | 'do_not_truncate';
+  src_lang?: string;
+  tgt_lang?: string;
   decoder_start_token_id?: number;
+  /** Fills up the shorter of a prompt's texts. */
+  pad_token_id?: number;
   /** The prompt included. */
   min_length?: number;
   /** In seconds. */
@@ -47,6 +61,8 @@ interface TuningSettings {
   exponential_decay_length_penalty?: [start: number, factor: number];
   suppress_tokens?: number[];
   begin_suppress_tokens?: number[];
+  /** Changes nothing outside a beam search. */
+  renormalize_logits?: boolean;
   min_p?: number;
   typical_p?: number;
   epsilon_cutoff?: number;
@@ -54,6 +70,8 @@ interface TuningSettings {
 }
 
 const MAX_STOP_STRINGS = 64;
+/** Of beams, and of the texts for one prompt. */
+const MAX_ROWS = 64;
 /** A list is gone through at every step. This many ids cover the largest vocabularies. */
 const MAX_LISTED_IDS = 300_000;
 /** It is tokenized again for each of a request's inputs. */
@@ -74,6 +92,16 @@ const endIds = expects.rule<number | number[]>(
 const idList = expects.rule<number[]>(`a list of up to ${MAX_LISTED_IDS} token ids`, (value) =>
   isListOf(value, tokenId.accepts),
 );
+
+const language = expects.rule<string>(
+  'a language code, such as "en"',
+  (value) => typeof value === 'string' && /^[\w-]{1,40}$/.test(value),
+);
+const booleanOr = <Word extends string>(...words: Word[]): Rule<boolean | Word> =>
+  expects.rule(
+    `true, false or ${words.map((word) => `"${word}"`).join(', ')}`,
+    (value) => typeof value === 'boolean' || words.includes(value as Word),
+  );
 
 export const BASIC_RULES: Rules<Required<BasicSettings>> = {
   do_sample: expects.boolean,
@@ -98,6 +126,20 @@ export const BASIC_RULES: Rules<Required<BasicSettings>> = {
 
 export const RULES: Rules<Required<Settings>> = {
   ...BASIC_RULES,
+  num_beams: expects.whole(1, MAX_ROWS),
+  num_beam_groups: expects.whole(1),
+  num_return_sequences: expects.whole(1, MAX_ROWS),
+  length_penalty: expects.number(-100, 100),
+  early_stopping: booleanOr('never'),
+  renormalize_logits: expects.boolean,
+  truncation: booleanOr('longest_first', 'only_first', 'do_not_truncate'),
+  src_lang: language,
+  tgt_lang: language,
+  // Some models have -1.
+  pad_token_id: expects.rule(
+    'a token id',
+    (value) => Number.isInteger(value) && Math.abs(value as number) < 2 ** 31,
+  ),
   prefix: expects.rule(
     `a text of up to ${MAX_PREFIX_LENGTH} characters`,
     (value) => typeof value === 'string' && value.length <= MAX_PREFIX_LENGTH,
@@ -134,16 +176,53 @@ export const RULES: Rules<Required<Settings>> = {
   eta_cutoff: expects.number(0, 1),
 };
 
+const without = (...names: string[]): typeof RULES =>
+  Object.fromEntries(
+    Object.entries(RULES).filter(([name]) => !names.includes(name)),
+  ) as typeof RULES;
+const CAUSAL_RULES = without('truncation', 'src_lang', 'tgt_lang');
+const ONE_LANGUAGE_RULES = without('src_lang', 'tgt_lang');
+
+/** Without the settings that only another pipeline has. */
+export function rulesFor(kind: GeneratorKind): typeof RULES {
+  if (kind === 'translation') return RULES;
+  return kind === 'causal' ? CAUSAL_RULES : ONE_LANGUAGE_RULES;
+}
+
+export function isSampling(settings: Settings): boolean {
+  return settings.do_sample && settings.temperature > 0;
+}
+
+/** A setting that the others rule out. It is harmless at 1. */
+interface Conflict {
+  name: 'num_beam_groups' | 'num_return_sequences';
+  complaint: string;
+  instead: string;
+}
+
+export function conflictsIn(settings: Settings): Conflict[] {
+  const { num_beams: beams, num_return_sequences: texts } = settings;
+  const conflicts: (Conflict | false)[] = [
+    beams > 1 &&
+      settings.num_beam_groups > 1 && {
+        name: 'num_beam_groups',
+        complaint: 'num_beam_groups is not supported: there is no group beam search',
+        instead: 'the beams are searched as one group',
+      },
+    texts > beams &&
+      (beams > 1 || !isSampling(settings)) && {
+        name: 'num_return_sequences',
+        complaint: `num_return_sequences is ${texts}, which takes at least as many num_beams, or sampling with one beam, and num_beams is ${beams}`,
+        instead: 'that takes as many beams, or sampling with one, so each prompt gets one text',
+      },
+  ];
+  return conflicts.filter((conflict) => conflict !== false);
+}
+
 /** These change Python's answer, unless they are null or have one of the values that turn them off. */
 export const UNIMPLEMENTED: Record<string, { off: unknown[]; instead: string }> = {
-  num_beams: {
-    off: [1],
-    instead:
-      'there is no beam search, so one beam is used, as "num_beams: 1" under "handler:" would ask',
-  },
   force_words_ids: { off: [], instead: 'no word is forced' },
   constraints: { off: [], instead: 'the text is not constrained' },
-  num_return_sequences: { off: [1], instead: 'each prompt gets one text' },
   penalty_alpha: { off: [0], instead: 'there is no contrastive search' },
   dola_layers: { off: [], instead: 'tokens are chosen by the last layer alone' },
   guidance_scale: { off: [1], instead: 'tokens are chosen without guidance' },
@@ -159,18 +238,12 @@ export const UNIMPLEMENTED: Record<string, { off: unknown[]; instead: string }> 
   },
 };
 
-/** These count only in a beam search. Each has the value at which it does nothing there either. */
-export const BEAM_SETTINGS: Record<string, unknown> = {
-  num_beam_groups: 1,
-  length_penalty: 1,
-  early_stopping: false,
-  diversity_penalty: 0,
-};
+/** The first only changes how Python works, and the second counts only among groups of beams. */
+export const IDLE_SETTINGS = ['use_cache', 'diversity_penalty'];
 
 /** Whether Python answers the same with this setting as without it, although no rule knows it. */
 export function changesNothing(name: string, value: unknown): boolean {
-  if (['pad_token_id', 'use_cache', 'renormalize_logits'].includes(name)) return true;
+  if (IDLE_SETTINGS.includes(name)) return true;
   if (/^output_(scores|logits|attentions|hidden_states)$/.test(name)) return value === false;
-  if (Object.hasOwn(BEAM_SETTINGS, name)) return BEAM_SETTINGS[name] === value;
   return Object.hasOwn(UNIMPLEMENTED, name) && UNIMPLEMENTED[name]?.off.includes(value) === true;
 }

@@ -1,48 +1,34 @@
-// A generation's settings: the request's, then the model's YAML, then its JSON files, and then the
-// defaults of the Transformers pipeline.
+// A model's generation settings at load, and a request's on top of them.
 
 import { CHECKPOINT_CONFIG } from '../../formats/model-dir/companions.js';
-import { modelFiles } from '../../formats/model-dir/unsupported.js';
+import { modelFiles, type ModelFiles } from '../../formats/model-dir/unsupported.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { PredictionException } from '../../sdk/handler/errors.js';
 import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import { warnOfUnsupported } from '../onnx/warn-unsupported.js';
 import { generationInspection } from './inspection.js';
+import { complaintAboutLanguages, entryForLanguages, multilingualRefusal } from './languages.js';
 import {
   BASIC_RULES,
-  BEAM_SETTINGS,
   changesNothing,
+  conflictsIn,
+  IDLE_SETTINGS,
   RULES,
+  rulesFor,
   UNIMPLEMENTED,
   type GeneratorKind,
   type Settings,
 } from './setting-rules.js';
-import { GENERATION_CONFIG, statedSettings } from './stated-settings.js';
+import { entriesFor, GENERATION_CONFIG, statedSettings } from './stated-settings.js';
+import { overridden, usable, wantedSettings, withoutConflicts } from './usual-settings.js';
 
 export interface ModelSettings {
-  /** Those of a request that gives none. */
-  usual: Settings;
+  kind: GeneratorKind;
+  /** Those of a request that gives none, for each entry of `task_specific_params` that it may choose. */
+  usual: Map<string, Settings>;
   /** The part of them that `handler:` gives, which counts as if each request gave it. */
   configured: Partial<Settings>;
-  /** Whether Python would search with beams, unless a request told it not to. */
-  wantsBeams: boolean;
 }
-
-const DEFAULTS: Settings = {
-  do_sample: false,
-  temperature: 1,
-  top_k: 50,
-  top_p: 1,
-  repetition_penalty: 1,
-  max_new_tokens: 256,
-  eos_token_id: [],
-  stop_strings: [],
-  clean_up_tokenization_spaces: false,
-  return_tensors: false,
-  stream: false,
-};
-const CAUSAL_DEFAULTS = { do_sample: true, temperature: 0.7, clean_up_tokenization_spaces: true };
-const TEXT2TEXT_BEAMS = 4;
 
 /** Python fails on an id beyond the vocabulary in these, and passes over it in the others. */
 const ID_SETTINGS = [
@@ -55,20 +41,31 @@ const ID_SETTINGS = [
 /** Warns of each setting that is not honoured. */
 export function modelSettings(context: Context, kind: GeneratorKind): ModelSettings {
   const model = modelFiles(context.modelDir, context.modelYamlConfig);
-  const stated = statedSettings(model, kind);
-  const config = model.json(CHECKPOINT_CONFIG);
+  const refusal = kind === 'translation' && multilingualRefusal(model);
+  if (refusal) throw new Error(refusal);
 
   // A bad basic setting fails the load. Archives with a bad one of the others have always opened.
   handlerSettings(context, BASIC_RULES);
-  for (const name of Object.keys({ ...RULES, ...UNIMPLEMENTED, ...BEAM_SETTINGS }))
+  if (kind === 'translation')
+    handlerSettings(context, { src_lang: RULES.src_lang, tgt_lang: RULES.tgt_lang });
+  for (const name of [...Object.keys({ ...rulesFor(kind), ...UNIMPLEMENTED }), ...IDLE_SETTINGS])
     context.settingsRead.add(name);
   warnOfUnsupported(context, generationInspection(kind));
 
-  const configured = usable(Object.entries(model.handler));
-  const fromFiles = usable([...stated].map(([name, { value }]) => [name, value]));
-  const defaults = { ...DEFAULTS, ...(kind === 'causal' && CAUSAL_DEFAULTS) };
-  const usual = [fromFiles, configured].reduce<Settings>(overridden, defaults);
-  if ({ ...fromFiles, ...configured }.eos_token_id === undefined && isId(config.eos_token_id)) {
+  const configured = usable(model.handler, kind);
+  const entries = entriesFor(model, kind);
+  if (entryForLanguages(entries, configured) === undefined)
+    throw new Error(`Under "handler:", ${complaintAboutLanguages(entries, configured)}`);
+  const usual = new Map(entries.map((entry) => [entry, usualSettings(model, kind, entry)]));
+  return { kind, usual, configured };
+}
+
+function usualSettings(model: ModelFiles, kind: GeneratorKind, entry: string): Settings {
+  const stated = statedSettings(model, kind, entry);
+  const config = model.json(CHECKPOINT_CONFIG);
+  const usual = withoutConflicts(wantedSettings(stated, model.handler, kind));
+  const ends = [stated.get('eos_token_id')?.value, model.handler.eos_token_id];
+  if (!ends.some(RULES.eos_token_id.accepts) && isId(config.eos_token_id)) {
     console.warn(
       `${GENERATION_CONFIG} has no eos_token_id, so as in Python no token ends a text, although ${CHECKPOINT_CONFIG} names ${config.eos_token_id}`,
     );
@@ -84,22 +81,28 @@ export function modelSettings(context: Context, kind: GeneratorKind): ModelSetti
       );
     }
   }
-  const beams = kind === 'causal' ? stated.get('num_beams')?.value : TEXT2TEXT_BEAMS;
-  return { usual, configured, wantsBeams: (model.handler.num_beams ?? beams ?? 1) !== 1 };
+  return usual;
 }
 
 /** @throws PredictionException with 400 */
 export function requestSettings(
-  { usual, wantsBeams }: ModelSettings,
+  { kind, usual, configured }: ModelSettings,
   parameters: Record<string, unknown>,
 ): { settings: Settings; given: Partial<Settings> } {
-  const hasOneBeam = !wantsBeams || parameters.num_beams === 1;
-  const active = Object.entries(parameters).filter(
-    ([name, value]) =>
-      !changesNothing(name, value) && !(hasOneBeam && Object.hasOwn(BEAM_SETTINGS, name)),
-  );
-  const given = readParameters(Object.fromEntries(active), RULES);
-  return { settings: overridden(usual, given), given };
+  const active = Object.entries(parameters).filter(([name, value]) => !changesNothing(name, value));
+  const given = readParameters(Object.fromEntries(active), rulesFor(kind));
+  const [entries, languages] = [[...usual.keys()], { ...configured, ...given }];
+  const entry =
+    entryForLanguages(entries, languages) ?? refuse(complaintAboutLanguages(entries, languages));
+  const settings = overridden(usual.get(entry) as Settings, given);
+
+  // No token of a search is settled before its end, and a stream has room for one text.
+  for (const name of settings.stream ? (['num_beams', 'num_return_sequences'] as const) : []) {
+    if ((given[name] ?? 1) > 1) refuse(`${name} must be 1 in a stream, not ${given[name]}`);
+    settings[name] = 1;
+  }
+  for (const { complaint } of conflictsIn(settings)) refuse(complaint);
+  return { settings, given };
 }
 
 /** @throws PredictionException with 400 for an id that the model has no score for */
@@ -110,30 +113,13 @@ export function checkTokenIds(settings: Settings, isKnown: (id: number) => boole
   ];
   for (const { name, ids } of lists) {
     const id = ids.find((one) => !isKnown(one));
-    if (id === undefined) continue;
-    throw new PredictionException(
-      `Invalid parameter: ${name} has the token id ${id}, which is not in the model's vocabulary`,
-      400,
-    );
+    if (id !== undefined)
+      refuse(`${name} has the token id ${id}, which is not in the model's vocabulary`);
   }
 }
 
-function overridden(base: Settings, level: Partial<Settings>): Settings {
-  // The two limits are one setting.
-  const setsLimit = level.max_new_tokens !== undefined || level.max_length !== undefined;
-  return {
-    ...base,
-    ...(setsLimit && { max_new_tokens: undefined, max_length: undefined }),
-    ...level,
-  };
-}
-
-function usable(entries: [string, unknown][]): Partial<Settings> {
-  return Object.fromEntries(
-    entries.filter(
-      ([name, value]) => Object.hasOwn(RULES, name) && RULES[name as keyof Settings].accepts(value),
-    ),
-  );
+function refuse(complaint: string): never {
+  throw new PredictionException(`Invalid parameter: ${complaint}`, 400);
 }
 
 function isId(value: unknown): value is number {

@@ -19,13 +19,20 @@ const PIPELINES = {
   translation: 'translation',
 };
 
+/** The default of the encoder-decoders' pipelines. It outranks the model's own. */
+const PIPELINE_BEAMS = 4;
+
 /** GenerationConfig's own defaults, where they are not null. */
 const UNSET: Values = {
   max_length: 20,
   min_length: 0,
   do_sample: false,
   num_beams: 1,
+  num_beam_groups: 1,
   num_return_sequences: 1,
+  length_penalty: 1,
+  early_stopping: false,
+  renormalize_logits: false,
   temperature: 1,
   top_k: 50,
   top_p: 1,
@@ -57,7 +64,33 @@ const CLASS_DEFAULTS: Record<string, Values> = {
 const NOT_FOR_GENERATION =
   /^(seed|stream|clean_up_tokenization_spaces|return_(tensors|full_text))$/;
 
-export function statedSettings(model: Omit<ModelFiles, 'handler'>, kind: GeneratorKind): Stated {
+/** These are the pipeline's arguments, which it takes from no file. */
+const ARGUMENTS = ['truncation', 'src_lang', 'tgt_lang'];
+
+type Files = Omit<ModelFiles, 'handler'>;
+
+/** The entries of `task_specific_params` that the pipeline may read. It takes the first unless told. */
+export function entriesFor(model: Files, kind: GeneratorKind): string[] {
+  const names = Object.keys(section(model.json(CHECKPOINT_CONFIG), 'task_specific_params'));
+  const pairs = names.filter((name) => kind === 'translation' && name.startsWith(PIPELINES[kind]));
+  return pairs.length > 0 ? pairs : [PIPELINES[kind]];
+}
+
+/**
+ * `text2text_generation` was released without beams, and its archives keep their answers. So it has
+ * its pipeline's beams only where `export` has written them into the config.
+ */
+export function statedSettings(model: Files, kind: GeneratorKind, entry: string): Stated {
+  return readStated(model, entry, kind === 'summarization' || kind === 'translation');
+}
+
+/** What `export` writes under `handler:` for `text2text_generation`. */
+export function recordedDefaults(model: Files): Values {
+  const beams = readStated(model, PIPELINES['encoder-decoder'], true).get('num_beams');
+  return { num_beams: beams?.value ?? 1 };
+}
+
+function readStated(model: Files, entry: string, hasPipelineBeams: boolean): Stated {
   const config = model.json(CHECKPOINT_CONFIG);
   // The mere presence of the newer file hides every generation setting of the older one.
   const hasOwn = model.pathOf(GENERATION_CONFIG) !== undefined;
@@ -75,7 +108,10 @@ export function statedSettings(model: Omit<ModelFiles, 'handler'>, kind: Generat
   if (own.max_length === UNSET.max_length) stated.delete('max_length');
   state({ prefix: config.prefix }, CHECKPOINT_CONFIG);
 
-  const forTask = section(section(config, 'task_specific_params'), PIPELINES[kind]);
+  const forTask = section(section(config, 'task_specific_params'), entry);
+  // An entry's num_beams replaces the pipeline's, even where it then gives way to the model's own.
+  if (hasPipelineBeams && forTask.num_beams === undefined)
+    state({ num_beams: PIPELINE_BEAMS }, CHECKPOINT_CONFIG);
   // `generate` gives a setting that is at its default the model's value again, if the model is recent.
   const isRestored = ([name, value]: [string, unknown]): boolean =>
     name !== 'prefix' &&
@@ -86,9 +122,10 @@ export function statedSettings(model: Omit<ModelFiles, 'handler'>, kind: Generat
   const isOutranked = ([name]: [string, unknown]): boolean =>
     name === 'max_length' && !stated.has('max_length');
   const applied = Object.entries(forTask).filter(
-    (entry) => !isRestored(entry) && !isOutranked(entry),
+    (setting) => !isRestored(setting) && !isOutranked(setting),
   );
   state(Object.fromEntries(applied), CHECKPOINT_CONFIG);
+  for (const name of ARGUMENTS) stated.delete(name);
   return stated;
 }
 

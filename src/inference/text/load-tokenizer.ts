@@ -71,6 +71,7 @@ export async function loadTokenizer(context: Context, fixedLength = Infinity): P
     {
       maxLength: Math.min(maxLength, fixedLength),
       padId,
+      ownPadId: idOf(values.pad_token, saved('padding', 'pad_token')),
       maskId: idOf(values.mask_token, '[MASK]', '<mask>'),
       unknownId: idOf(values.unk_token, '[UNK]', '<unk>'),
       marksSubwords,

@@ -34,6 +34,8 @@ export interface TokenizerFacts {
   /** In tokens, the special ones included. */
   maxLength: number;
   padId: number;
+  /** @internal Of the tokenizer's own pad token, if it has one. */
+  ownPadId: number | undefined;
   /** Undefined where the tokenizer has no such token. */
   maskId: number | undefined;
   unknownId: number | undefined;

@@ -15,8 +15,8 @@ async function findings(handler, files, config = {}) {
 }
 
 test.each([
-  ['num_beams', 4, 1],
-  ['num_return_sequences', 2, 1],
+  ['num_beams', 65, 4],
+  ['early_stopping', 'soon', 'never'],
   ['guidance_scale', 1.5, 1],
   ['penalty_alpha', 0.6, 0],
   ['dola_layers', 'high', null],
@@ -33,23 +33,35 @@ test.each([
   }
 });
 
-test('a summarizer with beams has that one finding, which one beam or acceptance clears', async () => {
+test('groups of beams are a finding, which one beam or acceptance clears', async () => {
   const beams = { num_beams: 4, length_penalty: 2, early_stopping: true, num_beam_groups: 2 };
   const files = { [OWN]: { ...beams, min_length: 56, forced_bos_token_id: 0, a_remark: 'new' } };
-  expect(await findings(TEXT2TEXT, files)).toEqual([`num_beams ${OWN}`]);
+  expect(await findings(TEXT2TEXT, files)).toEqual([`num_beam_groups ${OWN}`]);
   expect(await findings(TEXT2TEXT, files, { handler: { num_beams: 1 } })).toEqual([]);
-  const accepted = { node: { acceptUnsupported: ['num_beams'] } };
+  const accepted = { node: { acceptUnsupported: ['num_beam_groups'] } };
   expect(await findings(TEXT2TEXT, files, accepted)).toEqual([]);
 });
 
+test('several texts are a finding only where neither beams nor draws can give them', async () => {
+  const files = { [OWN]: { num_return_sequences: 3 } };
+  const found = [`num_return_sequences ${OWN}`];
+  expect(await findings(CAUSAL, files)).toEqual([]);
+  expect(await findings(CAUSAL, files, { handler: { num_beams: 2 } })).toEqual(found);
+  expect(await findings(TEXT2TEXT, files)).toEqual(found);
+  expect(await findings(TEXT2TEXT, files, { handler: { num_beams: 3 } })).toEqual([]);
+});
+
 test('generation_config.json hides config.json, but for the parameters of the very task', async () => {
-  const tasks = { summarization: { num_beams: 4 }, 'text2text-generation': { guidance_scale: 2 } };
-  const files = { [OWN]: {}, [LEGACY]: { num_beams: 4, task_specific_params: tasks } };
+  const tasks = {
+    summarization: { penalty_alpha: 0.6 },
+    'text2text-generation': { guidance_scale: 2 },
+  };
+  const files = { [OWN]: {}, [LEGACY]: { token_healing: true, task_specific_params: tasks } };
   expect(await findings(CAUSAL, files)).toEqual([]);
   expect(await findings(TEXT2TEXT, files)).toEqual([`guidance_scale ${LEGACY}`]);
 });
 
 test("a config of two parts leaves to its decoder's section what it does not set", async () => {
-  const config = { num_beams: 1, decoder: { num_beams: 4 }, encoder: { guidance_scale: 2 } };
+  const config = { num_beams: 1, decoder: { num_beams: 99 }, encoder: { guidance_scale: 2 } };
   expect(await findings(TEXT2TEXT, { [LEGACY]: config })).toEqual([`num_beams ${LEGACY}`]);
 });

@@ -21,3 +21,9 @@ export interface Strategy {
   /** Takes the scores of each row, and gives the next rows, or none once it has finished. */
   choose(scores: readonly Scores[]): Choice[];
 }
+
+/** A strategy, with what it has found. */
+export interface Search extends Strategy {
+  /** The new tokens of each text that it answers with, the best first, as far as they are settled. */
+  readonly texts: readonly (readonly number[])[];
+}

@@ -1,7 +1,7 @@
 import { LEAST_PREFIX, type Cache } from './cache/cache.js';
 import type { Seat } from './cache/seat.js';
 import { pathTo } from './cache/token-store.js';
-import { PromptLookup } from './prompt-lookup.js';
+import type { PromptLookup } from './prompt-lookup.js';
 import type { Feed } from './runners/runner.js';
 import type { Sequence } from './sequence.js';
 import { scoredSteps, type ScoredStep } from './steps-channel.js';
@@ -24,16 +24,12 @@ export class Job {
   private hasBegun = false;
   /** An earlier job that is reading the same prefix, and how long that is. */
   private leader: { job: Job; length: number } | undefined;
-  private readonly lookup: PromptLookup | undefined;
 
   constructor(
     readonly sequence: Scheduled,
     readonly seat: Seat,
-    speculates: boolean,
-  ) {
-    if (speculates && sequence.strategy.isGreedy)
-      this.lookup = new PromptLookup(sequence.prompt.ids);
-  }
+    private readonly lookup: PromptLookup | undefined,
+  ) {}
 
   get unread(): number {
     return this.next.length > 0 ? 0 : this.sequence.start.length - this.seat.length;

@@ -1,5 +1,6 @@
 import type { Cache, Demand } from './cache/cache.js';
 import { Job, type JobFeed, type Scheduled } from './job.js';
+import { PromptLookup } from './prompt-lookup.js';
 import type { Runner, Stage } from './runners/runner.js';
 
 /** More wait for their turn, whatever the budget: a step must not take too long. */
@@ -88,7 +89,7 @@ export class Scheduler {
 
   /** Requests take turns. No one passes a sequence that waits for memory, or it might wait for ever. */
   private admit(): Job[] {
-    const { cache, jobs, queue, runner } = this;
+    const { cache, jobs, queue } = this;
     const joined: Job[] = [];
     let rows = [...jobs.keys()].reduce((sum, { sequence }) => sum + sequence.strategy.width, 0);
     let encoded = 0;
@@ -104,7 +105,7 @@ export class Scheduler {
       const seat = cache.seat(demand, sequence.start.length);
       if (!seat) break;
 
-      const job = new Job(sequence, seat, this.speculates && runner.speculates);
+      const job = new Job(sequence, seat, this.lookupFor(sequence));
       if (cache.sharesPrefixes) job.follow([...jobs.keys()]);
       jobs.set(job, party);
       joined.push(job);
@@ -113,6 +114,13 @@ export class Scheduler {
       if (++party.admitted < party.sequences.length) queue.add(party);
     }
     return joined;
+  }
+
+  private lookupFor({ prompt, strategy }: Scheduled): PromptLookup | undefined {
+    const { speculates, vocabulary = 0 } = this.runner;
+    if (!this.speculates || !speculates || !strategy.isGreedy) return undefined;
+    // An encoder may know tokens that its decoder does not.
+    return new PromptLookup(prompt.ids.filter((id) => id < vocabulary));
   }
 
   /** Steps favour the shortest prompts and the oldest by turns, so that neither waits for all of the other. */

@@ -1,18 +1,13 @@
 import { cleanedUp, type Tokenizer } from '../text/tokenizer.js';
 import type { Sequence } from './sequence.js';
 import type { Settings } from './setting-rules.js';
+import { TextStream } from './text-stream.js';
 
-/** A character whose bytes have not all come decodes as this. */
-const INCOMPLETE = /\ufffd+$/;
-/** An end from which cleaning up may yet take a space. */
-const UNSETTLED = /(?: (?:'[vr]?|n'?)?)+$/;
-
-/** Follows a sequence token by token, as text. The engine may be ahead of it. */
+/** A sequence's tokens as text: all at once, or piece by piece as they come. */
 export class Completion {
-  /** Whether the text is complete. */
-  ended = false;
-  private count = 0;
-  private sentLength = 0;
+  private stream: TextStream | undefined;
+  /** How many of the generated tokens the stream has been given. */
+  private streamed = 0;
   private startText: Promise<string> | undefined;
 
   /** @param lead The first of the sequence's tokens, whose text is no part of the completion. */
@@ -23,20 +18,8 @@ export class Completion {
     private readonly lead: readonly number[],
   ) {}
 
-  get needsStep(): boolean {
-    return !this.sequence.done && this.count === this.sequence.generated.length;
-  }
-
   get ids(): number[] {
     return [...this.sequence.start, ...this.sequence.generated];
-  }
-
-  /** Takes in the tokens that have come. */
-  async catchUp(): Promise<void> {
-    const { sequence } = this;
-    if (sequence.failure) throw sequence.failure.thrown;
-    this.count = sequence.generated.length;
-    this.ended = sequence.done;
   }
 
   /** All that was generated. */
@@ -51,17 +34,17 @@ export class Completion {
     return this.clean(whole).slice(this.clean(await this.start()).length);
   }
 
-  /** What has not been taken yet, as far as no later token can change it. */
-  async takeSettled(): Promise<string> {
-    const cleans = this.settings.clean_up_tokenization_spaces;
-    const whole = await this.decode(this.ids);
-    const complete = this.sequence.done ? whole : whole.replace(INCOMPLETE, '');
-    const settled = this.clean(
-      cleans && !this.sequence.done ? complete.replace(UNSETTLED, '') : complete,
-    );
-    const fresh = settled.slice(this.clean(await this.start()).length + this.sentLength);
-    this.sentLength += fresh.length;
-    return fresh;
+  /** What has not been taken yet, as far as no later token can change it. Once the sequence is done, all the rest. */
+  takeSettled(): string {
+    const { start, generated, done } = this.sequence;
+    if (!this.stream) {
+      const cleans = this.settings.clean_up_tokenization_spaces;
+      this.stream = new TextStream(this.tokenizer, this.lead, cleans);
+      this.stream.add(start.slice(this.lead.length));
+    }
+    this.stream.add(generated.slice(this.streamed));
+    this.streamed = generated.length;
+    return this.stream.take(done);
   }
 
   private start(): Promise<string> {

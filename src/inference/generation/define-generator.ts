@@ -88,7 +88,7 @@ async function* generate(
       // Another request may drive the model on while this one's text is being decoded.
       const wasOver = isOver(ticket);
       if (wasOver && !ticket.streams) break;
-      const chunk = ticket.streams ? `${lead}${await request.completions[0]?.takeSettled()}` : '';
+      const chunk = ticket.streams ? `${lead}${request.completions[0]?.takeSettled()}` : '';
       lead = '';
       // A turn with nothing to send is yielded too: that is when other requests can join.
       yield chunk || STILL_WORKING;

@@ -31,7 +31,7 @@ export async function loadTokenizer(context: Context, fixedLength = Infinity): P
   const model = files.json('config.json');
   const settings = readTokenizerSettings(files);
   const { stated, values } = settings;
-  const { native, splitter, parts, marksSubwords } = openTokenizer(path, settings, files);
+  const { native, splitter, parts, special, marksSubwords } = openTokenizer(path, settings, files);
 
   const idOf = (...tokens: unknown[]): number | undefined =>
     tokens
@@ -65,6 +65,7 @@ export async function loadTokenizer(context: Context, fixedLength = Infinity): P
     {
       native,
       splitter,
+      special,
       layouts: await layoutsOf(native, settings),
       positionIdsFor: idsFor,
     },

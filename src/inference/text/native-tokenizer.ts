@@ -20,6 +20,8 @@ export interface OpenedTokenizer {
   /** tokenizer.json as it was, without its vocabulary. */
   parts: Record<string, unknown>;
   marksSubwords: boolean;
+  /** The tokens that decoding skips. */
+  special: Set<string>;
 }
 
 const library = (): typeof Library =>
@@ -63,6 +65,7 @@ export function openTokenizer(
       native,
       splitter,
       parts,
+      special: new Set(tokens.filter(({ special }) => special).map(({ content }) => content)),
       marksSubwords: /"continuing_subword_prefix": ?"[^"]/.test(text),
     };
   } catch (cause) {

@@ -62,6 +62,7 @@ export interface Splitter {
 interface Workings {
   native: NativeTokenizer;
   splitter: Splitter;
+  special: ReadonlySet<string>;
   layouts: readonly [single: Layout, pair: Layout];
   positionIdsFor?: (ids: readonly number[]) => number[];
 }
@@ -73,14 +74,19 @@ interface Workings {
 export class Tokenizer {
   readonly #native: NativeTokenizer;
   readonly #splitter: Splitter;
+  readonly #special: Workings['special'];
   readonly #layouts: Workings['layouts'];
   readonly #positionIdsFor: Workings['positionIdsFor'];
   readonly facts: TokenizerFacts;
 
   /** @internal */
-  constructor({ native, splitter, layouts, positionIdsFor }: Workings, facts: TokenizerFacts) {
+  constructor(
+    { native, splitter, special, layouts, positionIdsFor }: Workings,
+    facts: TokenizerFacts,
+  ) {
     this.#native = native;
     this.#splitter = splitter;
+    this.#special = special;
     this.#layouts = layouts;
     this.#positionIdsFor = positionIdsFor;
     this.facts = facts;
@@ -173,6 +179,12 @@ export class Tokenizer {
 
   tokenOf(id: number): string {
     return this.#native.idToToken(id) ?? '';
+  }
+
+  /** @internal The token that `decode` spells for this id; undefined if it skips the id. */
+  spelledTokenOf(id: number): string | undefined {
+    const token = this.#native.idToToken(id) ?? undefined;
+    return token === undefined || this.#special.has(token) ? undefined : token;
   }
 
   idOf(token: string): number | undefined {

@@ -120,7 +120,7 @@ async function decode(
       Array.from({ length: wanted }, (_, at) => first + ids.length - wanted + at),
     ),
   );
-  inputs.distances = distancesOf(texts, count, shelf.own.size);
+  inputs.distances = distancesOf(texts, count, Math.max(shelf.own.size, 1));
   if (source.length > 0) inputs.source_mask = sourceMaskOf(texts, count, shelf.source.size);
   const outputs = await decoder.run(inputs);
 
@@ -137,12 +137,18 @@ async function decode(
   });
 }
 
+/** The runtime cannot multiply by no rows, so an empty store is a row of zeros, which no token sees. */
 function inPlace(store: TokenStore, planes: readonly Plane[]): Tensors {
   store.closeGaps();
+  const { size } = store;
   const tensors: Tensors = {};
+  let zeros: Float32Array | undefined;
   planes.forEach(({ name, dims }, plane) => {
-    const data = new Float32Array(store.planes.bufferOf(plane), 0, store.size * sizeOf(dims));
-    tensors[name] = { type: 'float32', dims: [store.size, ...dims], data };
+    const data =
+      size > 0
+        ? new Float32Array(store.planes.bufferOf(plane), 0, size * sizeOf(dims))
+        : (zeros ??= new Float32Array(sizeOf(dims)));
+    tensors[name] = { type: 'float32', dims: [size || 1, ...dims], data };
   });
   return tensors;
 }

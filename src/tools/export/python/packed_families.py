@@ -27,7 +27,7 @@ def is_eager(config: Any, setting: str) -> bool:
         return True
     print(
         f"warning: {setting} has no effect in Transformers' default attention, nor in this "
-        'export. To apply it, add "attn_implementation": "eager" to config.json.',
+        'export. To apply it, add "_attn_implementation": "eager" to config.json.',
         file=sys.stderr,
     )
     return False

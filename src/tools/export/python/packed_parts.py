@@ -105,7 +105,7 @@ class Stack:
     positions: Floats | None = None
     first_norm: Norm | None = None
     last_norm: Norm | None = None
-    # [2 * reach + 1, heads]: a row for each distance from -reach to reach. Further ones get the ends.
+    # A row of the heads' biases for each distance from -reach to reach. Further ones get the ends.
     relative_bias: Floats | None = None
 
     def attentions(self, cross: bool = False) -> list[Attention]:

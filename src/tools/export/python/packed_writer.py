@@ -43,7 +43,7 @@ class Writer:
         return self.ops(1, operator, *inputs, **attributes)[0]
 
     def ops(self, count: int, operator: str, *inputs: str, **attributes: Any) -> list[str]:
-        """The same operator on the same values is written once, so every layer may ask for a mask."""
+        """An operator on the same values is written once, so every layer may ask for a mask."""
         key = (operator, inputs, repr(attributes))
         if key not in self.known:
             domain, _, kind = operator.rpartition(".")
@@ -78,7 +78,7 @@ class Writer:
         return name
 
     def alias(self, weight: str) -> str:
-        """The same bytes under a second name. ONNX Runtime then packs one, and only maps the other."""
+        """The same bytes under a second name. ONNX Runtime packs one, and only maps the other."""
         original = next(tensor for tensor in self.graph.initializer if tensor.name == weight)
         name = f"w{len(self.graph.initializer)}"
         self.graph.initializer.append(original)

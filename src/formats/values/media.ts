@@ -60,10 +60,15 @@ export function encodeBody(value: unknown, format: ResultFormat, maxBytes: numbe
     return { body: value, contentType: '' };
   }
   if (format === 'msgpack') {
-    return { body: encodeMsgpack(value, maxBytes), contentType: 'application/msgpack' };
+    return { body: encodeMsgpack(value, maxBytes), contentType: contentTypeOf(format) };
   }
   const body = stringifyJson(value, { indent: format === 'json' ? 2 : 0, maxBytes });
   return format === 'json-line'
     ? { body: `${body}\n`, contentType: '' }
-    : { body, contentType: 'application/json' };
+    : { body, contentType: contentTypeOf(format) };
+}
+
+/** Of a whole result that is neither a string nor bytes. */
+export function contentTypeOf(format: ResultFormat): string {
+  return format === 'msgpack' ? 'application/msgpack' : 'application/json';
 }

@@ -15,6 +15,8 @@ export interface BatchState {
   enveloped?: boolean;
   /** Fails the call if it is still in progress. */
   abort?: (thrown: unknown) => void;
+  /** Calls back once the call is over, and each generator that it gave has ended or been closed. */
+  afterStreams?: (callback: (failed: boolean) => void) => void;
   sendChunks?: (
     chunks: readonly { idx: number; id: unknown; chunk: unknown }[],
     message: string,

@@ -9,7 +9,7 @@ import {
 } from './define.js';
 import { PredictionException } from './errors.js';
 import { checkResults } from './results.js';
-import { inStage } from './stages.js';
+import { inStage, inStreamingStage } from './stages.js';
 
 export interface HandlerDefinition<Input, Model, Prepared, Output> extends Definition<
   Input,
@@ -60,7 +60,7 @@ export function defineHandler<
     );
     if (indexes.length > 0) {
       const batch = indexes.map((idx) => prepared[idx] as Prepared);
-      const inferred = await inStage(context, 'inference', () =>
+      const inferred = await inStreamingStage(context, 'inference', () =>
         definition.inference(batch, model, context, indexes),
       );
       checkResults(inferred, batch.length);
@@ -76,6 +76,6 @@ export function defineHandler<
   };
 
   return define(definition, (data, model, context) =>
-    inStage(context, 'handle', () => predict(data, model, context)),
+    inStreamingStage(context, 'handle', () => predict(data, model, context)),
   );
 }

@@ -1,5 +1,6 @@
 import type { Context } from './context.js';
 import { define, readInput, type Definition, type Handle } from './define.js';
+import { inStreamingStage } from './stages.js';
 import type { Stream } from './stream-result.js';
 
 export interface StreamDefinition<Input, Model> extends Definition<Input, Model> {
@@ -16,9 +17,11 @@ export function defineStream<Input = unknown, Model = undefined>(
   }
 
   return define(definition, (data, model, context) =>
-    data.map(async function* (row, idx) {
-      const input = await readInput(definition, row, context);
-      return (yield* definition.stream(input, model, context, idx)) as unknown;
-    }),
+    inStreamingStage(context, 'handle', () =>
+      data.map(async function* (row, idx) {
+        const input = await readInput(definition, row, context);
+        return (yield* definition.stream(input, model, context, idx)) as unknown;
+      }),
+    ),
   );
 }

@@ -12,7 +12,7 @@ export interface Work {
   batch: { size: number; metrics: MetricsStore };
   /** One call of the handler, until it returns. */
   call: { metrics: MetricsStore };
-  /** A step of `BaseHandler` or of `defineHandler`. */
+  /** A step of `BaseHandler`, `defineHandler` or `defineStream`. */
   stage: { name: Stage; metrics: MetricsStore };
   /** One run of an ONNX model. */
   run: { file: string };

@@ -135,7 +135,11 @@ export interface Outcome {
 /** What a REST client would have received from these frames. */
 export function outcomeOf(id: string, frames: readonly Reply<Uint8Array | string>[]): Outcome {
   const refusal = frames.find(({ code }) => code !== 200);
-  if (refusal) {
+  const own = frames
+    .filter(({ code }) => code === 200)
+    .flatMap(({ responses }) => responses.filter((response) => response.id === id));
+  // Under continuous batching, a frame's code can come after some of the batch have their answers.
+  if (refusal && own.every((response) => streamsOn(response))) {
     const error = { code: refusal.code, type: 'InternalServerException', message: refusal.message };
     return {
       status: refusal.code,
@@ -144,7 +148,6 @@ export function outcomeOf(id: string, frames: readonly Reply<Uint8Array | string
       failed: true,
     };
   }
-  const own = frames.flatMap(({ responses }) => responses.filter((response) => response.id === id));
   const { status = 500, contentType = '', headers = [] } = own[0] ?? {};
   const chunks = own.map(({ body }) => Buffer.from(body));
   const endsInError =

@@ -15,6 +15,7 @@ export class HandlerCall {
 
   private readonly state: BatchState;
   private streams: HandlerStream[] = [];
+  private afterStreams: ((failed: boolean) => void)[] | undefined;
 
   /** @param flush Sends what the slots hold, and resolves when the socket has taken it. */
   constructor(
@@ -32,6 +33,7 @@ export class HandlerCall {
       metrics: this.metrics,
       stoppingCriteria: idle.stoppingCriteria,
       enveloped: model.envelope !== undefined,
+      afterStreams: (callback) => void (this.afterStreams ??= []).push(callback),
       sendChunks: (chunks, message, code) => {
         for (const { idx, id, chunk } of chunks) {
           // The id decides: code left over from a failed batch must not reach this one's clients.
@@ -70,9 +72,11 @@ export class HandlerCall {
           slots.forEach((slot, idx) => this.settle(slot, results[idx], idx));
         }
         end?.(false);
+        this.reportIfOver(false);
       } catch (thrown) {
         this.fail(slots, thrown);
         end?.(true);
+        this.reportIfOver(true);
       }
     });
   }
@@ -80,7 +84,7 @@ export class HandlerCall {
   /** Runs each stream to its end, at its own pace, and sends its chunks as they come. */
   async drain(): Promise<void> {
     await Promise.all(
-      this.streams.splice(0).map(async (stream) => {
+      this.streams.map(async (stream) => {
         while (stream.open) {
           await this.advance(stream);
           await this.flush();
@@ -88,6 +92,8 @@ export class HandlerCall {
         this.close(stream);
       }),
     );
+    this.streams = [];
+    this.reportIfOver(false);
   }
 
   /** Takes one chunk from every stream. */
@@ -98,6 +104,12 @@ export class HandlerCall {
   closeFinished(): void {
     for (const stream of this.streams) if (!stream.open) this.close(stream);
     this.streams = this.streams.filter(({ open }) => open);
+    this.reportIfOver(false);
+  }
+
+  private reportIfOver(failed: boolean): void {
+    if (!this.afterStreams || this.hasStreams) return;
+    for (const callback of this.afterStreams.splice(0)) callback(failed);
   }
 
   private settle(slot: Slot, result: unknown, idx: number): void {
@@ -123,7 +135,9 @@ export class HandlerCall {
       try {
         const { done, value } = await stream.next();
         this.checkKind();
-        if (value !== undefined && value !== STILL_WORKING) {
+        if (value === STILL_WORKING) {
+          for (const slot of slots) slot.stillWorking();
+        } else if (value !== undefined) {
           const row = yieldsRows ? value : [value];
           checkResults(row, slots.length);
           // What a request's generator returns without having yielded is a plain result.

@@ -86,6 +86,10 @@ class InstanceSlot implements Slot {
     if (this.open && value !== undefined) this.chunks.push(this.exchange.reserve(value));
   }
 
+  stillWorking(): void {
+    this.exchange.stillWorking();
+  }
+
   end(): void {
     const chunks = this.chunks ?? [];
     if (chunks.every((chunk) => typeof chunk === 'string')) this.settle(chunks.join(''));

@@ -4,6 +4,7 @@ import { parseJson } from '../../formats/values/json-read.js';
 import { TooLargeError, UnsupportedValueError } from '../../formats/values/limits.js';
 import {
   acceptsMsgpack,
+  contentTypeOf,
   encodeBody,
   type EncodedBody,
   type ResultFormat,
@@ -17,6 +18,9 @@ import type { Caller } from './caller.js';
 import type { Slot } from './slot.js';
 
 type Body = Uint8Array | string;
+
+/** A quicker answer keeps its own status and length. A slower one gives them up, to be watched. */
+const WATCHED_AFTER_MS = 2000;
 
 /**
  * One request, and the output that has not yet been sent for it. The handler's side fills it;
@@ -39,11 +43,14 @@ export class Exchange implements Slot {
   head: ResponseHead | undefined;
   /** Whether the client has received a chunk, and with it a status. */
   started = false;
+  /** Whether to send empty chunks until it has output, so that the frontend looks for its client. */
+  watched = false;
   /** Whether the frontend expects nothing more. */
   answered = false;
   /** For a caller that can parse only one shape, how to put an error into it. */
   wrapError: ((error: object) => object) | undefined;
 
+  private readonly openedAt = performance.now();
   private unsent: Body[] = [];
   private unsentBytes = 0;
   private reservedBytes = 0;
@@ -64,6 +71,11 @@ export class Exchange implements Slot {
     return this.unsent.length > 0;
   }
 
+  /** Whether the client has a status, and not a byte of the body. */
+  get hasOnlyHead(): boolean {
+    return this.started && !this.isStream;
+  }
+
   result(value: unknown): void {
     if (this.isStream) this.chunk(value);
     else this.add(value, this.resultFormat());
@@ -80,6 +92,17 @@ export class Exchange implements Slot {
     const text = this.halfCharacter + value;
     this.halfCharacter = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : '';
     this.add(text.slice(0, text.length - this.halfCharacter.length), 'json-line');
+  }
+
+  stillWorking(): void {
+    if (this.head || !this.open || this.caller !== 'rest' || this.kind === 'describe') return;
+    if (performance.now() - this.openedAt < WATCHED_AFTER_MS) return;
+    const head = this.checkedHead();
+    // An error status beside `true` resets the connection.
+    if (!head || head.status >= 400) return;
+    head.contentType ||= contentTypeOf(this.resultFormat());
+    this.head = head;
+    this.watched = true;
   }
 
   end(): void {
@@ -129,9 +152,8 @@ export class Exchange implements Slot {
 
   private add(value: unknown, format: ResultFormat): void {
     if (!this.open) return;
-    const head = headOf(this.processor, this.settings.maxResponseSize);
-    if (typeof head === 'string')
-      return this.refuse(`The handler's response cannot be sent: ${head}`);
+    const head = this.checkedHead();
+    if (!head) return;
     const encoded = this.encode(value, format, this.unsentBytes);
     if (!encoded) return;
     const { body, bytes, contentType } = encoded;
@@ -140,6 +162,14 @@ export class Exchange implements Slot {
     this.unsentBytes += bytes;
     head.contentType ||= contentType;
     this.head = head;
+  }
+
+  /** Fails the request, and gives nothing, if the frontend could not send it. */
+  private checkedHead(): ResponseHead | undefined {
+    const head = headOf(this.processor, this.settings.maxResponseSize);
+    if (typeof head !== 'string') return head;
+    this.refuse(`The handler's response cannot be sent: ${head}`);
+    return undefined;
   }
 
   /** Fails the request, and gives nothing, if the value cannot follow `bytesBefore` in one body. */

@@ -8,6 +8,9 @@
 //   an early failure  its own status              the frame's code: they ignore a status
 //   a late failure    a last chunk {"error"}      the same
 //
+// Under continuous batching, a slow result for REST can follow empty chunks. Should it fail, see
+// `breakingFailure` and `unreadableStart`.
+//
 // A frame's code fails every request in flight, and cannot reach one that has had a chunk. So it
 // is used only while no request of the batch has had one, and never in async mode. There, every
 // request also has to end with `false`: see `releasing`.
@@ -46,6 +49,8 @@ export class BatchReplies {
     const failure = this.isFirstFrame && hasCode ? frameFailure(waiting) : undefined;
     if (failure && !waiting.some((exchange) => exchange.started))
       return this.failAll(waiting, failure);
+    const breaking = this.mode === 'continuous' ? breakingFailure(waiting) : undefined;
+    if (breaking) return this.failAll(waiting, breaking);
 
     const due =
       this.mode === 'continuous' ? this.dueEachStep(waiting, !!failure) : this.dueNow(waiting);
@@ -86,7 +91,7 @@ export class BatchReplies {
     return waiting.filter((exchange) => {
       // Only a reply makes the frontend look whether the client is still there.
       if (exchange.started) return true;
-      if (exchange.open) return !failurePending && this.hasChunk(exchange);
+      if (exchange.open) return !failurePending && (exchange.watched || this.hasChunk(exchange));
       return !failurePending || exchange.caller === 'rest' || !failureFor(exchange);
     });
   }
@@ -119,7 +124,9 @@ export class BatchReplies {
   }
 
   private responseFor(exchange: Exchange): Response {
-    const { id, head, failure, open, started } = exchange;
+    const { id, head, open, started, hasOnlyHead } = exchange;
+    // It is too late for a status that the handler has set since.
+    const failure = hasOnlyHead ? failureFor(exchange) : exchange.failure;
     const response: Response = {
       id,
       contentType: head?.contentType ?? '',
@@ -131,7 +138,8 @@ export class BatchReplies {
     if (failure) {
       const error = errorBodyOf({ ...failure, message: this.fit(failure.message) });
       if (started) {
-        response.body = this.append(response.body, `${JSON.stringify({ error })}\n`);
+        const before = hasOnlyHead ? unreadableStart(response.contentType) : response.body;
+        response.body = this.append(before, `${JSON.stringify({ error })}\n`);
       } else {
         const body = `${JSON.stringify(exchange.wrapError?.(error) ?? error, null, 2)}\n`;
         Object.assign(response, {
@@ -197,6 +205,22 @@ function frameFailure(waiting: Exchange[]): Failure | undefined {
   // The frontend would report a frame's 413 as 507.
   if (first && alike && first.code !== 413) return first;
   return fresh.find(({ failure }) => failure?.wholeBatch)?.failure;
+}
+
+/**
+ * After a chunk, a frame's code of 400 or more closes the connection with the body unfinished, which no
+ * client takes for an answer. Nothing else does, and it hits every request. So all must have failed.
+ */
+function breakingFailure(waiting: Exchange[]): Failure | undefined {
+  if (!waiting.every((exchange) => exchange.hasOnlyHead && failureFor(exchange))) return undefined;
+  const failure = waiting[0]?.failure;
+  return failure && (failure.code < 400 ? { ...failure, code: 500 } : failure);
+}
+
+/** By itself, an error chunk would parse as the document that its client expects. */
+function unreadableStart(contentType: string): Uint8Array | string {
+  // MessagePack never uses this byte.
+  return /msgpack/i.test(contentType) ? Uint8Array.of(0xc1) : 'The request failed.\n';
 }
 
 /** For a caller that ignores statuses, an error status that the handler set is a failure too. */

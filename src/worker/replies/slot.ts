@@ -17,6 +17,8 @@ export interface Slot {
   /** The whole answer, or after chunks the last of them. */
   result(value: unknown): void;
   chunk(value: unknown): void;
+  /** There is nothing to send yet. */
+  stillWorking(): void;
   /** Ends a stream. */
   end(): void;
   fail(failure: Failure): void;

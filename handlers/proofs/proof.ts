@@ -13,6 +13,8 @@ export interface Proof {
   settings?: readonly string[];
   /** What a request must ask for to have one right answer. */
   pinned?: Parameters;
+  /** What it must ask for besides, to be answered with the best token at each step. */
+  greedy?: Parameters;
   question?(input: unknown, parameters: Parameters): Question;
   answer?(result: never, parameters: Parameters): unknown;
   /** The answer to a list of inputs. */

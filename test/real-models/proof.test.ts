@@ -66,19 +66,33 @@ test('a detector that finds nothing is compared again with a lower threshold', a
   expect(report).toMatch(/4 answers agreed with "threshold: 0\.[0-4]\d*" too/);
 });
 
-test('a generator is compared greedily over many steps, and the report says that it will sample', async () => {
+test('a generator is compared over many steps, and the report says that it will sample', async () => {
   const { report } = await exported(source('generator'));
-  expect(Number(/(\d+) cached steps/.exec(report)[1])).toBeGreaterThan(40);
-  expect(report).toMatch(/compared greedily\.\n.*The served model samples by default/);
+  expect(Number(/(\d+) cached steps/.exec(report)[1])).toBeGreaterThan(80);
+  expect(report).toMatch(
+    /compared greedily and with 3 beams\.\n.*The served model samples by default/,
+  );
 });
 
-test('beams are accepted in the config, with a comment and a line in the report', async () => {
-  const { dir, report } = await exported(source('rewriter'));
-  expect(report).toMatch(/Python searches with 4 beams.*decodes greedily/);
-  expect(readFileSync(join(dir, 'model-config.yaml'), 'utf8')).toMatch(
-    /# num_beams .*\nnode:\n {2}acceptUnsupported: \[num_beams]/,
-  );
+test("a model's own search is compared, under its task's prefix and lengths", async () => {
+  const summarization = { prefix: 'in a day: ', num_beams: 5, min_length: 14, length_penalty: 2 };
+  const checkpoint = changed('rewriter', 'config.json', {
+    task_specific_params: { summarization },
+  });
+  const { dir, report } = await exported(checkpoint, '--task', 'summarization');
+  expect(report).toMatch(/^Verified against the summarization pipeline/m);
+  expect(report).toContain('compared greedily, with 3 beams, and with 5 beams.');
+  expect(report).not.toContain('Python has no answer');
   await pack([dir], { cwd: folderWith() });
+});
+
+test("the beams of a source's own config are Python's too", async () => {
+  const checkpoint = folderWith({
+    '.': { copy: source('rewriter') },
+    'model-config.yaml': 'handler:\n  num_beams: 2\n  prefix: "who: "\n',
+  });
+  const { report } = await exported(checkpoint);
+  expect(report).toContain('compared greedily, with 2 beams, and with 3 beams.');
 });
 
 test('another setting that is not implemented is refused by name, unless --no-verify is given', async () => {

@@ -63,7 +63,6 @@ function excuseFor(
   dir: string,
   scrutiny: Scrutiny,
 ): string | undefined {
-  if (name === 'num_beams') return 'The config accepts that.';
   if (scrutiny === 'nothing') return 'The config accepts that, because of --no-verify.';
   const processor = file.endsWith('.json') ? readJsonObject(join(dir, file)) : {};
   const isClass = [processor.image_processor_type, processor.feature_extractor_type].includes(name);

@@ -77,7 +77,7 @@ export async function buildModel(
     if (config) await settleHandlerKeys(model, join(dir, CONFIG_FILE), command);
     const against = await referenceOf(source);
     const trial = { model, task, against, python, command, inputShapes, samples };
-    const findings = await verifyModel(trial, options);
+    const findings = await verifyModel({ ...trial, ownSettings: config?.values.handler }, options);
     return { dir, handler: task.handler, comparison: findingsText(findings) };
   } finally {
     python.close();

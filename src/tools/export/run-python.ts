@@ -8,6 +8,7 @@ import type { Readable } from 'node:stream';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { exportPython } from './environment.js';
 import { PythonError } from './python-error.js';
+import beam_margins from './python/beam_margins.py';
 import checkpoint from './python/checkpoint.py';
 import detectors from './python/detectors.py';
 import graph_check from './python/graph_check.py';
@@ -28,6 +29,7 @@ import torch_module from './python/torch_module.py';
 import { recordsForPython } from './tasks.js';
 
 const SOURCES = {
+  beam_margins,
   checkpoint,
   detectors,
   graph_check,

@@ -8,11 +8,8 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { taskOfHandler } from '../../../handlers/catalogue.js';
 import { readModelConfigFile } from '../../../src/formats/model-dir/model-config.js';
 import { acceptSettings } from '../../../src/tools/export/accept-settings.js';
-import { askPipeline } from '../../../src/tools/export/proof/ask-pipeline.js';
 import { toleranceFor } from '../../../src/tools/export/proof/check-answers.js';
-import { checkCacheTogether } from '../../../src/tools/export/proof/check-outputs.js';
 import { Evidence } from '../../../src/tools/export/proof/evidence.js';
-import { jsonSample } from '../../../src/tools/export/proof/requests.js';
 import { prepareModel } from '../../../src/tools/models/prepare.js';
 import { cli, pack } from '../../support/command.js';
 import { folderWith, modelDir } from '../../support/files.js';
@@ -102,57 +99,6 @@ describe('a processor class that is not known', () => {
       acceptSettings(await modelWith('{}', { do_swirl: true }), task, 'inputs too'),
     ).rejects.toThrow(/^do_swirl/);
   });
-});
-
-test('a generation is compared up to its first near tie, and the report says so', async () => {
-  const task = taskOfHandler('text_generation');
-  const ties = { early: 0, late: 3, never: null };
-  const python = {
-    call: async (method, { input, options } = {}) =>
-      method === 'answer'
-        ? {
-            result: options.max_new_tokens,
-            raw: [],
-            steps: { firstTie: ties[input] < options.max_new_tokens ? ties[input] : null },
-          }
-        : { name: 'Python' },
-  };
-  const samples = Object.keys(ties).map((inputs) =>
-    jsonSample(inputs, {
-      inputs,
-      parameters: { max_new_tokens: 9, min_new_tokens: 9, do_sample: true },
-    }),
-  );
-  const asked = { task, proof: await task.proof(), graph: '', handler: {} };
-  const { cases, notes } = await askPipeline(python, asked, samples);
-  const greedy = { do_sample: false, num_beams: 1 };
-  expect(cases.map(({ sample, answer }) => [JSON.parse(sample.body), answer])).toEqual([
-    [{ inputs: 'late', parameters: { ...greedy, max_new_tokens: 3, min_new_tokens: 3 } }, 3],
-    [{ inputs: 'never', parameters: { ...greedy, max_new_tokens: 9, min_new_tokens: 9 } }, 9],
-  ]);
-  expect(notes).toEqual([expect.stringContaining('early after 0, late after 3')]);
-});
-
-test.each([
-  [0, []],
-  [0.1, [{ stage: 'cache', detail: expect.stringMatching(/^in a batch, the logits of step 2/) }]],
-])('a cache that is off by %d in a batch alone gives the faults %j', (error, faults) => {
-  const steps = {
-    tokens: [0, 0],
-    logits: [
-      [5, 1],
-      [6, 2],
-    ],
-    tolerance: 0.01,
-  };
-  const rows = [
-    [9, 9],
-    [5, 1],
-    [6, 2 + error],
-  ].map((logits) => ({ logits }));
-  const evidence = new Evidence();
-  checkCacheTogether([{ sample: { name: 'a' }, calls: [{ steps }] }], [{ steps: rows }], evidence);
-  expect(evidence.faults).toMatchObject(faults);
 });
 
 test('scores that are all near zero are held to a tolerance far below them', () => {

@@ -18,8 +18,11 @@ export interface Asked {
 
 interface Description {
   name: string;
-  decoding?: { beams: number; samples: boolean };
+  decoding?: { samples: boolean };
 }
+
+/** The most steps of a beam search that are taken a second time. */
+const REPEATED_STEPS = 12;
 
 export async function askPipeline(
   python: Exporter,
@@ -32,25 +35,51 @@ export async function askPipeline(
     task: { ...task.checkpoint, reads: task.reads.kind, pipeline },
     graph,
     max_length: handler.maxLength,
+    languages: { src_lang: handler.src_lang, tgt_lang: handler.tgt_lang },
   });
   const shortened: string[] = [];
   const { cases, notes } = await askEach(samples, async (sample) => {
     const pinned = proof.pinned ? withParameters(sample, proof, proof.pinned) : sample;
     const whole = await ask(python, asked, pinned);
-    const tie = Math.min(...whole.calls.map(({ steps }) => steps?.firstTie ?? Infinity));
-    if (tie === Infinity) return whole;
-    // Either token would be right, and all that follows depends on which.
-    shortened.push(`${sample.name} after ${tie}`);
-    const { parameters } = textRequestOf(pinned, proof);
-    const least = parameters.min_new_tokens && Math.min(Number(parameters.min_new_tokens), tie);
-    const limits = { max_new_tokens: tie, max_length: undefined, min_new_tokens: least };
-    return tie > 0 ? ask(python, asked, withParameters(pinned, proof, limits)) : undefined;
+    if (firstTieOf(whole) === Infinity) return whole;
+    const [start, steps] = await beforeTie(python, asked, whole);
+    shortened.push(`${sample.name} after ${steps}`);
+    // Most ties among beams change nothing, and only a whole search shows how it ends.
+    return [...start, ...(widthOf(whole) > 1 ? [{ ...whole, isTied: true }] : [])];
   });
   await python.call('close');
 
   if (shortened.length > 0)
-    notes.push(`Steps were left out from where two tokens all but tie: ${shortened.join(', ')}.`);
-  return { name, cases, notes: [...(decoding ? decodingNotes(decoding, handler) : []), ...notes] };
+    notes.push(`Steps were left out from where two choices all but tie: ${shortened.join(', ')}.`);
+  const decoded = decoding
+    ? decodingNotes(cases, Boolean(handler.do_sample ?? decoding.samples))
+    : [];
+  return { name, cases, notes: [...decoded, ...notes] };
+}
+
+const firstTieOf = ({ calls }: Case): number =>
+  Math.min(...calls.map(({ steps }) => steps?.firstTie ?? Infinity));
+
+const widthOf = ({ calls }: Case): number => calls[0]?.steps?.beams ?? 1;
+
+/** Either choice would be right, and all that follows depends on which. So the request stops before it. */
+async function beforeTie(
+  python: Exporter,
+  asked: Asked,
+  whole: Case,
+): Promise<[start: Case[], steps: number]> {
+  const { sample } = whole;
+  const { parameters } = textRequestOf(sample, asked.proof);
+  let steps = Math.min(firstTieOf(whole), widthOf(whole) > 1 ? REPEATED_STEPS : Infinity);
+  while (steps > 0) {
+    const least = parameters.min_new_tokens && Math.min(Number(parameters.min_new_tokens), steps);
+    const limits = { max_new_tokens: steps, max_length: undefined, min_new_tokens: least };
+    const start = await ask(python, asked, withParameters(sample, asked.proof, limits));
+    if (firstTieOf(start) === Infinity) return [[start], steps];
+    // At a new limit, other texts finish, and those can tie too.
+    steps = Math.min(firstTieOf(start), steps - 1);
+  }
+  return [[], 0];
 }
 
 async function ask(python: Exporter, asked: Asked, sample: Sample): Promise<Case> {
@@ -73,13 +102,12 @@ async function ask(python: Exporter, asked: Asked, sample: Sample): Promise<Case
   return { sample, answer, calls };
 }
 
-function decodingNotes(usual: NonNullable<Description['decoding']>, handler: Parameters): string[] {
-  const [beams, samples] = [usual.beams, Boolean(handler.do_sample ?? usual.samples)];
-  const served = samples ? 'samples with one sequence' : 'decodes greedily';
+function decodingNotes(cases: Case[], samples: boolean): string[] {
+  const ways = [...new Set(cases.map(widthOf))]
+    .sort((a, b) => a - b)
+    .map((beams) => (beams === 1 ? 'greedily' : `with ${beams} beams`));
   return [
-    'Generation was compared greedily.',
-    beams > 1 &&
-      `Python searches with ${beams} beams by default. The served model has no beam search, and ${served}, so its texts can differ.`,
+    ways.length > 0 && `Generation was compared ${new Intl.ListFormat('en').format(ways)}.`,
     samples &&
       'The served model samples by default, with other random draws than Python. A request with "do_sample": false gets what was compared.',
   ].filter((note) => typeof note === 'string');

@@ -1,6 +1,7 @@
 // The last stage: the worker's answers, alone and in batches, through the engine of `compare`.
 
 import { stringifyJson } from '../../../formats/values/json-write.js';
+import type { Difference } from '../../compare/answers/walk.js';
 import { compareSides, type CompareOptions } from '../../compare/compare-sides.js';
 import type { Report } from '../../compare/report.js';
 import type { Sample } from '../../compare/samples.js';
@@ -44,15 +45,18 @@ export async function checkAnswers(
 }
 
 export function addDifferences({ differences }: Report, evidence: Evidence): void {
-  for (const { sample, inBatch, path, reason, old, new: ours } of differences) {
-    if (evidence.explains(sample)) continue;
-    const why = reason
-      .replace('the new side', 'the worker')
-      .replace('no new ', 'no served ')
-      .replace('no old ', 'no expected ');
-    const detail = `at ${path}, ${why}\n      expected: ${old}\n      served:   ${ours}`;
-    evidence.fault(inBatch ? 'batching' : 'head', sample, detail);
+  for (const { sample, inBatch, ...difference } of differences) {
+    if (!evidence.explains(sample))
+      evidence.fault(inBatch ? 'batching' : 'head', sample, describeDifference(difference));
   }
+}
+
+export function describeDifference({ path, reason, old, new: ours }: Difference): string {
+  const why = reason
+    .replace('the new side', 'the worker')
+    .replace('no new ', 'no served ')
+    .replace('no old ', 'no expected ');
+  return `at ${path}, ${why}\n      expected: ${old}\n      served:   ${ours}`;
 }
 
 /**

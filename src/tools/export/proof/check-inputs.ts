@@ -2,7 +2,7 @@
 
 import type { Evidence } from './evidence.js';
 import type { Case } from './reference.js';
-import { brief, largestGap, readStored, type GraphRun, type Values } from './runs.js';
+import { brief, largestGap, readStored, type Values, type Work } from './runs.js';
 
 /** In levels of 255: how far two decoders of one JPEG may be apart, at most and on average. */
 const [MAX_LEVELS, MEAN_LEVELS] = [3, 0.25];
@@ -10,13 +10,22 @@ const SHOWN_TOKENS = 6;
 
 type Fed = Record<string, Values | undefined>;
 
-export function checkInputs({ sample, calls }: Case, runs: GraphRun[], evidence: Evidence): void {
+export function checkInputs(
+  { sample, calls }: Case,
+  { runs, steps }: Work,
+  evidence: Evidence,
+): void {
   const theirs: Fed[] = calls
     .flatMap(({ fed = [] }) => fed)
     .map((fed) =>
       Object.fromEntries(Object.entries(fed).map(([k, file]) => [k, readStored(file)])),
     );
-  const ours = runs.filter(({ readsInput }) => readsInput).map(({ fed }) => fed);
+  const prompts = steps
+    .filter(({ generated }) => generated.length === 0)
+    .map(({ prompt }) => ({
+      input_ids: { dims: [1, prompt.length], data: Float32Array.from(prompt) },
+    }));
+  const ours: Fed[] = [...runs.map(({ fed }) => fed), ...prompts];
   const [first] = theirs;
   if (!first || ours.length === 0) return;
 

@@ -2,7 +2,7 @@
 
 import { join } from 'node:path';
 import { dump } from 'js-yaml';
-import type { Closer, Proof } from '../../../../handlers/proofs/proof.js';
+import type { Closer, Parameters, Proof } from '../../../../handlers/proofs/proof.js';
 import type { Task } from '../../../../handlers/task.js';
 import { readModelConfig } from '../../../formats/model-dir/model-config.js';
 import type { Sample } from '../../compare/samples.js';
@@ -32,6 +32,8 @@ export interface Trial {
   inputShapes?: readonly InputShape[];
   /** In place of the task's own. */
   samples?: readonly Sample[];
+  /** The `handler:` section of the config that came with the source. */
+  ownSettings?: Parameters;
 }
 
 export interface Outcome extends Round {
@@ -57,7 +59,11 @@ export async function prove(trial: Trial): Promise<Outcome> {
 
   const evidence = new Evidence();
   const [reference, round] = await provePipeline(trial, proof, samples, evidence);
-  const notes = [...reference.notes, ...normalizingNotes(model.dir, config.handler)];
+  const notes = [
+    ...reference.notes,
+    ...round.notes,
+    ...normalizingNotes(model.dir, config.handler),
+  ];
   const results = reference.cases.flatMap(({ calls }) => calls.map(({ result }) => result));
   const closer = evidence.faults.length === 0 && proof.closer?.(results as never[], facts);
   if (closer) {
@@ -78,9 +84,14 @@ async function provePipeline(
   proof: Proof,
   samples: readonly Sample[],
   evidence: Evidence,
-): Promise<[Reference, Round]> {
-  const { model, task, python } = trial;
-  const { handler = {} } = readModelConfig(model.dir, model.manifest);
+): Promise<[Reference, Round & { notes: string[] }]> {
+  const { model, task, python, ownSettings = {} } = trial;
+  const { handler: all = {} } = readModelConfig(model.dir, model.manifest);
+  // What `export` recorded of a generator's defaults is itself to be proved, so Python is not told.
+  const chosen = { ...task.config.handler, ...ownSettings };
+  const handler = Object.fromEntries(
+    Object.entries(all).filter(([key]) => !generates(task) || key in chosen),
+  );
   const asked = { task, proof, handler, graph: graphOf(model) };
   // Python lets go of its copies of the model before the worker loads its own.
   const reference = await askPipeline(python, asked, samples);
@@ -121,7 +132,8 @@ async function proveWithoutPipeline(
   proof: Proof,
   given: readonly Sample[],
 ): Promise<Outcome> {
-  const { pinned } = proof;
+  // Only Python's side can tell a near tie among beams.
+  const pinned = proof.pinned && { ...proof.pinned, ...proof.greedy };
   const samples = pinned ? given.map((sample) => withParameters(sample, proof, pinned)) : given;
   const evidence = new Evidence();
   const round = await againstItself(worker, samples, evidence);
@@ -163,16 +175,18 @@ function sameness({ cases }: Reference): string[] {
 }
 
 async function withWorker<Result>(
-  { model, command }: Trial,
+  { model, task, command }: Trial,
   work: (worker: TappedWorker) => Promise<Result>,
 ): Promise<Result> {
-  const worker = await tappedWorker(model, command);
+  const worker = await tappedWorker(model, command, generates(task));
   try {
     return await work(worker);
   } finally {
     await worker.side.close();
   }
 }
+
+const generates = ({ checkpoint }: Task): boolean => Boolean(checkpoint?.cached);
 
 const graphOf = ({ dir, manifest }: PreparedModel): string =>
   join(dir, manifest.model.serializedFile ?? '');

@@ -12,6 +12,8 @@ export interface Case {
   answer?: unknown;
   /** One for each input of the request. */
   calls: PythonCall[];
+  /** Set for a beam search with a near tie in it, so that another answer may be right too. */
+  isTied?: boolean;
 }
 
 export interface Reference {
@@ -25,13 +27,13 @@ export interface Reference {
 /** Asks about each in turn. One that Python cannot answer shows nothing, and is left out with a note. */
 export async function askEach<Item extends { name: string }>(
   items: readonly Item[],
-  ask: (item: Item) => Promise<Case | undefined>,
+  ask: (item: Item) => Promise<Case | Case[] | undefined>,
 ): Promise<Omit<Reference, 'name'>> {
   const [cases, notes]: [Case[], string[]] = [[], []];
   for (const item of items) {
     try {
       const asked = await ask(item);
-      if (asked) cases.push(asked);
+      cases.push(...[asked ?? []].flat());
     } catch (error) {
       if (!(error instanceof PythonError || error instanceof PredictionException)) throw error;
       notes.push(`Python has no answer for ${item.name}, so it shows nothing: ${reasonOf(error)}.`);

@@ -9,12 +9,23 @@ export interface Values {
 
 /** One run of a graph in the worker. */
 export interface GraphRun {
-  /** Without a decoder's cache. */
   fed: Record<string, Values>;
-  /** False for a decoder's run that reads only what it has generated. */
-  readsInput: boolean;
-  /** For each row of a decoder's run: some of the next token's logits, and the best one's lead. */
-  steps: { logits: Float32Array; margin: number }[];
+}
+
+/** One row that a generator scored in the worker. */
+export interface WorkerStep {
+  prompt: number[];
+  generated: number[];
+  /** Some of the next token's. */
+  logits: Float32Array;
+  /** The best token's lead. */
+  margin: number;
+}
+
+/** A generator has only steps, and any other model only runs. */
+export interface Work {
+  runs: GraphRun[];
+  steps: WorkerStep[];
 }
 
 /** A file of float32 values. */
@@ -27,12 +38,19 @@ export interface Stored {
 export type RawCheck =
   { output: string; difference: number; tolerance: number } | { fault: string };
 
+/** One generation in Python. */
 export interface Steps {
-  tokens: number[];
-  logits: number[][];
+  prompt: number[];
+  beams: number;
+  /** How many steps it took. */
+  length: number;
+  /** Step by step. `isClose` marks a beam that only just went on. */
+  rows: { generated: number[]; logits: number[]; isClose: boolean }[];
   tolerance: number;
-  /** The first step at which rounding could choose another token. */
+  /** The first step at which rounding could choose another token, beam or end. */
   firstTie: number | null;
+  /** Whether rounding could change which texts a search finishes, their order, or when it ends. */
+  mayEndOtherwise: boolean;
 }
 
 /** One call of Python's model or pipeline. */

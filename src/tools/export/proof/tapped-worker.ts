@@ -1,4 +1,4 @@
-// A real worker, with a record of each run of its graphs.
+// A real worker, with a record of each run of its graphs, or of each step if it generates.
 
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,11 +9,10 @@ import { workerSide } from '../../compare/sides/worker-side.js';
 import { scratchFolder } from '../../models/archive/scratch.js';
 import type { PreparedModel } from '../../models/prepare.js';
 import { printWorkerLine } from '../../worker-client/worker-log.js';
-import type { GraphRun } from './runs.js';
+import type { GraphRun, Work, WorkerStep } from './runs.js';
 
-export interface Served {
+export interface Served extends Work {
   answer: Answer;
-  runs: GraphRun[];
 }
 
 export interface TappedWorker {
@@ -22,18 +21,20 @@ export interface TappedWorker {
   /** Its answers to single samples are those of `alone`. */
   side: Side;
   /** The batches that `side` has sent. */
-  batches: { samples: readonly Sample[]; runs: GraphRun[] }[];
+  batches: { samples: readonly Sample[]; steps: WorkerStep[] }[];
 }
 
 /** @param command Starts a worker: Node, and then its arguments. */
 export async function tappedWorker(
   model: PreparedModel,
   [node = '', ...args]: readonly string[],
+  generates: boolean,
 ): Promise<TappedWorker> {
   const folder = scratchFolder();
   // The build puts every entry point and chunk in one folder.
   const tap = new URL('proof-tap.js', import.meta.url);
   tap.searchParams.set('folder', folder);
+  if (generates) tap.searchParams.set('generates', '');
   // Its log matters only if it fails.
   const log: string[] = [];
   const fail = (message: string, cause: Error): never => {
@@ -45,16 +46,20 @@ export async function tappedWorker(
     onLine: (line) => log.push(line),
   }).catch((cause: Error) => fail(cause.message, cause));
 
-  const takeRuns = (): GraphRun[] =>
-    readdirSync(folder)
-      .sort((a, b) => Number(a) - Number(b))
-      .map((name) => {
-        const run = deserialize(readFileSync(join(folder, name))) as GraphRun;
-        rmSync(join(folder, name));
-        return run;
-      });
-  // Those of the warm-up.
-  takeRuns();
+  const takeWork = (): Work => {
+    const work: Work = { runs: [], steps: [] };
+    const numbers = readdirSync(folder).map(Number).filter(Number.isInteger);
+    for (const number of numbers.sort((a, b) => a - b)) {
+      const path = join(folder, String(number));
+      const record = deserialize(readFileSync(path)) as GraphRun | WorkerStep;
+      rmSync(path);
+      if ('fed' in record) work.runs.push(record);
+      else work.steps.push(record);
+    }
+    return work;
+  };
+  // That of the warm-up.
+  takeWork();
 
   const served = new Map<Sample, Served>();
   const batches: TappedWorker['batches'] = [];
@@ -65,14 +70,14 @@ export async function tappedWorker(
         .catch((cause: Error) =>
           fail(`the worker gave no answer to ${sample.name}: ${cause.message}`, cause),
         );
-      served.set(sample, { answer: answer as Answer, runs: takeRuns() });
+      served.set(sample, { answer: answer as Answer, ...takeWork() });
     }
     return served.get(sample) as Served;
   };
   const send: Side['send'] = async (samples) => {
     if (samples.length === 1) return [(await alone(samples[0] as Sample)).answer];
     const answers = await worker.send(samples);
-    batches.push({ samples, runs: takeRuns().map((run) => ({ ...run, fed: {} })) });
+    batches.push({ samples, steps: takeWork().steps });
     return answers;
   };
   return { alone, batches, side: { ...worker, send } };

@@ -3,6 +3,7 @@
 Nothing that the export wrote is read here, but the graph that is being checked.
 """
 
+import fnmatch
 import json
 import sys
 from pathlib import Path
@@ -25,7 +26,12 @@ NO_LIMIT = 10**9
 
 class PipelineReference:
     def __init__(
-        self, job: dict[str, Any], task: dict[str, Any], graph: str, max_length: int | None = None
+        self,
+        job: dict[str, Any],
+        task: dict[str, Any],
+        graph: str,
+        max_length: int | None = None,
+        languages: dict[str, Any] | None = None,
     ) -> None:
         folder = fetch_source(job)
         self.graph = Graph(Path(graph))
@@ -41,10 +47,14 @@ class PipelineReference:
         self.tokenizer = None
         if task["reads"] == "text":
             self.tokenizer = load_tokenizer(folder)
-        self.pipeline = load_pipeline(task["pipeline"], folder, self.tokenizer)
+        name = task["pipeline"]
+        if name == "translation":
+            name = translation_task(read_config(folder), languages or {})
+        self.pipeline = load_pipeline(name, folder, self.tokenizer)
         self.model = self.pipeline.model
         if self.generates:
             keep_own_limit(self.pipeline)
+            self.prefix = self.pipeline.prefix
         if "labels" in job:
             rename_labels(self.model.config, Path(job["labels"]))
         if self.tokenizer is not None:
@@ -59,8 +69,7 @@ class PipelineReference:
         name = f"the {self.pipeline.task} pipeline of Transformers {transformers.__version__}"
         if not self.generates:
             return {"name": name}
-        usual = self.pipeline.generation_config
-        return {"name": name, "decoding": {"beams": usual.num_beams, "samples": usual.do_sample}}
+        return {"name": name, "decoding": {"samples": self.pipeline.generation_config.do_sample}}
 
     def first_position(self) -> int:
         """The RoBERTa family numbers its positions from after the padding id."""
@@ -92,7 +101,7 @@ class PipelineReference:
         fed = [{name: stored(values) for name, values in inputs.items()} for inputs, _ in seen.runs]
         answer = {"result": result, "fed": fed, "raw": raw}
         if self.generates:
-            answer["steps"] = seen.steps(raw[0].get("difference", 0))
+            answer["steps"] = seen.steps(raw[0].get("difference", 0), texts=len(result))
         return answer
 
     def call(
@@ -106,6 +115,12 @@ class PipelineReference:
             scores, classes = logits.softmax(0).max(0)
             return torch.stack([classes.float(), scores], dim=-1)
         if self.generates:
+            is_translator = self.pipeline.task.startswith("translation")
+            if is_translator and translation_task(self.model.config, options) != self.pipeline.task:
+                raise ValueError("its pipeline translates only between the model's usual languages")
+            if self.model.config.is_encoder_decoder:
+                # These pipelines take no prefix in a call.
+                self.pipeline.prefix = options.pop("prefix", self.prefix)
             watcher = transformers.LogitsProcessorList([seen.see_scores])
             options = {**self.room_for(input, options), **options, "logits_processor": watcher}
             if "stop_strings" in options or self.pipeline.generation_config.stop_strings:
@@ -134,7 +149,8 @@ class PipelineReference:
         usual = self.pipeline.generation_config
         start = 1
         if not self.model.config.is_encoder_decoder:
-            start = len(self.tokenizer((self.pipeline.prefix or "") + prompt)["input_ids"])
+            prefix = options.get("prefix", self.prefix) or ""
+            start = len(self.tokenizer(prefix + prompt)["input_ids"])
         room = self.tokenizer.model_max_length - start
         wanted = usual.max_new_tokens or usual.max_length - start
         return {"max_new_tokens": room} if wanted > room else {}
@@ -186,6 +202,13 @@ def load_pipeline(task: str, folder: Path, tokenizer: Any) -> Any:
         # It would give a greyscale model three channels.
         vars(sys.modules[type(pipeline).__module__])["load_image"] = load_grey
     return pipeline
+
+
+def translation_task(config: Any, options: dict[str, Any]) -> str:
+    """The pipeline's name chooses among a T5's pairs of languages. Its arguments do not."""
+    source, target = (options.get(name) or "*" for name in ("src_lang", "tgt_lang"))
+    pairs = fnmatch.filter(config.task_specific_params or {}, f"translation_{source}_to_{target}")
+    return str(next(iter(pairs), "translation"))
 
 
 def keep_own_limit(pipeline: Any) -> None:

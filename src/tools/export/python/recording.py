@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from beam_margins import BeamMargins, watching_beams
 from graph_check import Arrays, tolerance_for
 from numpy.typing import NDArray
 
@@ -34,29 +35,56 @@ def stored(values: NDArray[Any]) -> dict[str, Any]:
 class Recording:
     # Of a generation, only the run that reads the prompt.
     runs: list[tuple[Arrays, Arrays]] = field(default_factory=list)
-    logits: list[NDArray[Any]] = field(default_factory=list)
-    tokens: list[int] = field(default_factory=list)
+    # The last run's, for each of its rows.
+    logits: Any = None
+    # The thinned logits after each run of new tokens.
+    rows: dict[tuple[int, ...], NDArray[Any]] = field(default_factory=dict)
+    # The best token's lead at each step.
     margins: list[float] = field(default_factory=list)
+    tolerance: float = 0
+    beams: BeamMargins = field(default_factory=BeamMargins)
 
-    def see_scores(self, _ids: Any, scores: Any) -> Any:
+    def see_scores(self, ids: Any, scores: Any) -> Any:
         """A logits processor that changes nothing. It comes after the model's own."""
+        start = ids.shape[1] - len(self.margins)
+        stride = math.ceil(self.logits.shape[1] / KEPT_LOGITS)
+        for generated, logits in zip(ids[:, start:].tolist(), self.logits, strict=True):
+            self.rows.setdefault(tuple(generated), np.nan_to_num(logits[::stride]))
+        self.tolerance = max(self.tolerance, tolerance_for(self.logits[0]))
         best = scores[0].topk(2).values
-        self.tokens.append(int(scores[0].argmax()))
         self.margins.append(float(best[0] - best[1]))
         return scores
 
-    def steps(self, difference: float) -> dict[str, Any]:
+    def steps(self, difference: float, texts: int) -> dict[str, Any]:
         """`difference` is the graph's at the first step, which shows how much it rounds."""
-        tolerance = max(tolerance_for(row) for row in self.logits)
-        close = min(max(10 * difference, tolerance / 20), 2 * tolerance)
-        ties = [step for step, margin in enumerate(self.margins) if not margin > close]
-        stride = math.ceil(len(self.logits[0]) / KEPT_LOGITS)
+        close = min(max(10 * difference, self.tolerance / 20), 2 * self.tolerance)
+        length, kept = len(self.margins), self.beams.kept
+        if self.beams.width == 1:
+            rows, near, endings = self.rows, {}, []
+            ties = [step for step, margin in enumerate(self.margins) if not margin > close]
+        else:
+            # A search fills its spare places with texts that are out of the running.
+            rows = {text: row for text, row in self.rows.items() if not text or text in kept}
+            near = {text: kept[text] for text in rows if text and kept[text].is_tie(close)}
+            endings = [margin for margin in self.beams.of_answer(texts) if margin.is_tie(close)]
+            ties = [margin.step for margin in (*near.values(), *endings)]
         return {
-            "tokens": self.tokens,
-            "logits": [np.nan_to_num(row[::stride]) for row in self.logits],
-            "tolerance": tolerance,
-            "firstTie": ties[0] if ties else None,
+            "prompt": self.runs[0][0]["input_ids"][0],
+            "beams": self.beams.width,
+            "length": length,
+            "rows": [
+                {"generated": text, "logits": logits, "isClose": text in near}
+                for text, logits in rows.items()
+            ],
+            "tolerance": self.tolerance,
+            "firstTie": min(ties, default=None),
+            "mayEndOtherwise": bool(endings),
         }
+
+
+def first_rows(arrays: Arrays) -> Arrays:
+    """A search starts with a copy of the prompt for each beam."""
+    return {name: values[:1] if values.ndim > 1 else values for name, values in arrays.items()}
 
 
 @contextmanager
@@ -68,17 +96,23 @@ def recording(model: Any, generates: bool) -> Iterator[Recording]:
         prompt.update(arrays_of(given))
 
     def see_run(_module: Any, args: Any, given: dict[str, Any], output: Any) -> None:
-        outputs = arrays_of(output if isinstance(output, Mapping) else {"output": output[0]})
+        if generates:
+            outputs = arrays_of({"logits": output["logits"][:, -1:]})
+            seen.logits = outputs["logits"][:, 0]
+        else:
+            outputs = arrays_of(output if isinstance(output, Mapping) else {"output": output[0]})
         if any(np.isnan(values).any() for values in outputs.values()):
             raise ValueError("the source model's own outputs are NaN")
         if not (generates and seen.runs):
             first = {model.main_input_name: args[0]} if args else {}
-            seen.runs.append(({**arrays_of({**first, **given}), **prompt}, outputs))
-        if generates:
-            seen.logits.append(outputs["logits"][0, -1].copy())
+            inputs = {**arrays_of({**first, **given}), **prompt}
+            run = (first_rows(inputs), first_rows(outputs)) if generates else (inputs, outputs)
+            seen.runs.append(run)
 
     with ExitStack() as hooks, torch.no_grad():
         hooks.enter_context(model.register_forward_hook(see_run, with_kwargs=True))
+        if generates:
+            seen.beams = hooks.enter_context(watching_beams(model))
         if generates and model.config.is_encoder_decoder:
             encoder = model.get_encoder()
             hooks.enter_context(encoder.register_forward_pre_hook(see_encoder, with_kwargs=True))

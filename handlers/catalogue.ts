@@ -7,6 +7,7 @@ import {
   TOKENIZER_FILES,
 } from '../src/formats/model-dir/companions.js';
 import type { Inspection } from '../src/formats/model-dir/unsupported.js';
+import type { GeneratorKind } from '../src/inference/generation/setting-rules.js';
 import type { Graph, Input, Task } from './task.js';
 
 const TENSORS: Input = { kind: 'tensors', libraries: ['onnxruntime-node'], companions: [] };
@@ -38,7 +39,7 @@ const GREETING = 'Hello, world.';
 const PIXEL =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==';
 
-const generationInspection = async (kind: 'causal' | 'encoder-decoder'): Promise<Inspection> =>
+const generationInspection = async (kind: GeneratorKind): Promise<Inspection> =>
   (await import('../src/inference/generation/inspection.js')).generationInspection(kind);
 
 const takesText = (graph: Graph): boolean => graph.takes('input_ids');
@@ -56,26 +57,41 @@ export const BASE_TASK: Task = {
   comparison: 'numbers',
 };
 
-export const TASKS: readonly Task[] = [
-  {
-    handler: 'text2text_generation',
-    load: () => import('./text2text-generation.js'),
-    fits: (graph) => takesText(graph) && graph.takes('encoder_hidden_states'),
-    checkpoint: {
-      name: 'text2text-generation',
-      architectures: ['ForConditionalGeneration', 'ForCausalLM', 'LMHeadModel', 'MTModel'],
-      encoderDecoder: true,
-      cached: true,
-    },
-    reads: TEXT,
-    companions: ['generation_config.json'],
-    inspection: () => generationInspection('encoder-decoder'),
-    config: { ...BATCHED, continuousBatching: true },
-    sample: GREETING,
-    proof: async () => (await import('./proofs/generators.js')).rewriting,
-    comparison: 'numbers',
-    signatureName: 'suggest_text',
+const TEXT2TEXT: Task = {
+  handler: 'text2text_generation',
+  load: () => import('./text2text-generation.js'),
+  fits: (graph) => takesText(graph) && graph.takes('encoder_hidden_states'),
+  checkpoint: {
+    name: 'text2text-generation',
+    architectures: ['ForConditionalGeneration', 'ForCausalLM', 'LMHeadModel', 'MTModel'],
+    encoderDecoder: true,
+    cached: true,
   },
+  reads: TEXT,
+  companions: ['generation_config.json'],
+  inspection: () => generationInspection('encoder-decoder'),
+  config: { ...BATCHED, continuousBatching: true },
+  sample: GREETING,
+  proof: async () => (await import('./proofs/generators.js')).rewriting,
+  comparison: 'numbers',
+  signatureName: 'suggest_text',
+};
+
+/** No graph or architecture shows such a task, so a model has it only if it is asked for. */
+const useOfText2Text = (name: 'summarization' | 'translation', load: Task['load']): Task => ({
+  ...TEXT2TEXT,
+  handler: name,
+  load,
+  fits: () => false,
+  graphOf: TEXT2TEXT,
+  checkpoint: { name, architectures: [], encoderDecoder: true, cached: true },
+  inspection: () => generationInspection(name),
+});
+
+export const TASKS: readonly Task[] = [
+  TEXT2TEXT,
+  useOfText2Text('summarization', () => import('./summarization.js')),
+  useOfText2Text('translation', () => import('./translation.js')),
   {
     handler: 'text_generation',
     load: () => import('./text-generation.js'),

@@ -11,6 +11,8 @@ export interface Task {
   load: () => Promise<Record<string, unknown>>;
   /** Whether an ONNX model is for this task. The first record that says so wins. */
   fits: (graph: Graph) => boolean;
+  /** The task whose graph this one runs, if it has none of its own. A model is exported as for that. */
+  graphOf?: Task;
   /** Absent where no Hugging Face checkpoint has this task. */
   checkpoint?: CheckpointTask;
   reads: Input;

@@ -33,6 +33,12 @@ test.each(matchesIn(/```ts\n(\/\/ handler\.ts\n.*?)```/gs))(
 
 const documented = readFixture('documented.json');
 const tokenizer = { 'tokenizer.json': { copy: fixture('models/encoder/tokenizer.json') } };
+const t5As = (handler) => {
+  const { model } = readFixture('released/export-1/t5/MAR-INF/MANIFEST.json');
+  const manifest = JSON.stringify({ runtime: 'python', model: { ...model, handler } });
+  const copy = fixture('released/export-1/t5');
+  return folderWith({ '.': { copy }, 'MAR-INF/MANIFEST.json': manifest });
+};
 /** The labels of the small models, where a page has those of a real one. */
 const LABELS = /^(O|[BI]-PER|\d|ant|bee|cat|dog)$/;
 
@@ -52,6 +58,7 @@ const BUILT_INS = {
   },
   object_detector: { model: { from: 'faster-rcnn' }, tolerance: 0.005 },
   question_answering: { model: { from: 'question-answering', files: tokenizer } },
+  summarization: { dir: t5As('summarization') },
   text2text_generation: { dir: fixture('released/export-1/t5') },
   text_classifier: { model: { from: 'text-classification', files: tokenizer } },
   // A seed's draws are not PyTorch's, so only greedy text can be compared.
@@ -60,6 +67,7 @@ const BUILT_INS = {
     sketched: (text) => [{ generated_text: text }],
   },
   token_classification: { model: { from: 'token-classification', files: tokenizer } },
+  translation: { dir: t5As('translation') },
 };
 
 /**

@@ -48,13 +48,25 @@ describe.each([
     ...casesWith({ repetition_penalty: 1.5, min_new_tokens: 5 }),
     [PROMPTS.slice(0, 2), { ...GREEDY, max_new_tokens: 4 }],
   ];
-  let model, worker, tokens, texts;
+  const beamCases = [
+    ...casesWith({ num_beams: 4, return_tensors: true }),
+    ...casesWith({
+      num_beams: 3,
+      num_return_sequences: 2,
+      length_penalty: 2,
+      early_stopping: true,
+      no_repeat_ngram_size: 2,
+    }),
+  ];
+  let original, model, worker, tokens, texts, searches;
 
   beforeAll(async () => {
     const source = name.includes('/') ? name : folderWith();
     if (source !== name) await script('checkpoints.py', name, source);
+    original = source;
     model = await exported(source);
-    const answers = await pipeline(task, source, [...tokenCases, ...textCases]);
+    const answers = await pipeline(task, source, [...beamCases, ...tokenCases, ...textCases]);
+    searches = answers.splice(0, beamCases.length);
     [tokens, texts] = [answers.slice(0, PROMPTS.length), answers.slice(PROMPTS.length)];
     worker = await serve(model.dir);
     return () => worker.process.kill();
@@ -75,6 +87,15 @@ describe.each([
     expect(
       (await staggered(worker, bodiesOf(tokenCases), gap)).map((text) => JSON.parse(text)),
     ).toEqual(tokens);
+  });
+
+  test.each([
+    ['batched', 0],
+    ['joining mid-generation', 3],
+  ])("beams give Python's tokens and texts: %s", async (_, gap) => {
+    expect(
+      (await staggered(worker, bodiesOf(beamCases), gap)).map((text) => JSON.parse(text)),
+    ).toEqual(searches);
   });
 
   test("texts are the pipeline's, also with a repetition penalty and for a list", async () => {
@@ -112,7 +133,7 @@ describe.each([
       '-T',
       join(root, 'example.txt'),
     ]);
-    expect(JSON.parse(answer)).toEqual(texts[0]);
+    expect([JSON.parse(answer)]).toEqual(await pipeline(task, original, [[PROMPTS[0], {}]]));
     await server.stop();
   });
 });

@@ -41,9 +41,10 @@ export function pairOf(name: string): string[] | undefined {
 export function multilingualRefusal(model: ModelFiles): string | undefined {
   const config = model.json(CHECKPOINT_CONFIG);
   const named = model.json('tokenizer_config.json').tokenizer_class ?? config.tokenizer_class;
-  const [name, pattern] = named
-    ? [String(named), MULTILINGUAL_TOKENIZER]
-    : [String(config.model_type), MULTILINGUAL_MODEL];
+  const [name, pattern] =
+    typeof named === 'string'
+      ? [named, MULTILINGUAL_TOKENIZER]
+      : [String(config.model_type), MULTILINGUAL_MODEL];
   return pattern.test(name)
     ? `translation does not support ${name}, since a multilingual tokenizer must mark each text with src_lang and tgt_lang. For the tokenizer's own source language, use text2text_generation, with the target language's token as forced_bos_token_id.`
     : undefined;

@@ -36,22 +36,6 @@ export class Sequence {
   get generated(): readonly number[] {
     return this.strategy.texts[0] ?? [];
   }
-
-  /** How many of its tokens the cache holds: all but the newest. */
-  get cached(): number {
-    return this.start.length + this.generated.length - 1;
-  }
-
-  /** Chooses the next token of its one row. Changes `logits`. */
-  advance(logits: Float32Array): void {
-    try {
-      if (this.strategy.width > 1) throw new Error('This engine runs one row for each sequence');
-      this.done ||= this.strategy.choose([{ logits }]).length === 0;
-    } catch (thrown) {
-      this.failure = { thrown };
-      this.done = true;
-    }
-  }
 }
 
 /** A later draw takes its seed from the first one's numbers: `seed + 1` is another request's. */

@@ -19,6 +19,7 @@ import { findingsText } from '../models/verification.js';
 import { configText, identityOf, labelsOf, readOwnConfig, type OwnConfig } from './carry-over.js';
 import { chooseTask, planModule } from './choose-task.js';
 import { settleHandlerKeys } from './handler-keys.js';
+import { pipelineDefaults } from './pipeline-defaults.js';
 import type { Trial } from './proof/prove.js';
 import { userSamples } from './proof/requests.js';
 import { PythonError } from './python-error.js';
@@ -109,7 +110,9 @@ function makeServable(
   const isRaw = source.kind === 'module' && task.comparison === 'cosine';
   const settings = isRaw
     ? { normalize: false }
-    : task.answersWithLabels && crossEncoderSettings(out);
+    : task.answersWithLabels
+      ? crossEncoderSettings(out)
+      : pipelineDefaults(task, out);
   const usual = { ...task.config, ...(settings && { handler: settings }) };
   writeFileSync(join(out, CONFIG_FILE), configText(usual, config));
   return [{ dir: out, name: model.modelName, handler, manifest: { model } }, task];
@@ -125,7 +128,12 @@ async function jobFor(source: Source, out: string, options: ExportOptions): Prom
     source.kind === 'module'
       ? planModule(source, options.task, given)
       : { ...options, tokenizer: given };
-  const job = { out, task: task?.checkpoint?.name, tokenizer, labels: labelsOf(source) };
+  const job = {
+    out,
+    task: (task?.graphOf ?? task)?.checkpoint?.name,
+    tokenizer,
+    labels: labelsOf(source),
+  };
   if (source.kind !== 'module')
     return {
       ...job,

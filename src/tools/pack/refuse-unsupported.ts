@@ -44,7 +44,8 @@ async function inspectionsOfBundle(bundle: string, contents: Contents): Promise<
 
 /** The call's argument tells, or else the model's files do. */
 function generatorOf(bundle: string, contents: Contents): string {
-  const [, kind] = /defineGenerator\d*\)?\("(causal|encoder-decoder)"\)/.exec(bundle) ?? [];
+  const [, kind] = /defineGenerator\d*\)?\("([a-z-]+)"\)/.exec(bundle) ?? [];
+  if (kind === 'summarization' || kind === 'translation') return kind;
   const isCausal = kind
     ? kind === 'causal'
     : !contents.names.some((name) => name.endsWith(ENCODER_FILE));

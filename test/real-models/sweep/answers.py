@@ -19,6 +19,8 @@ TEXTS = [
 CONTEXT = "The ferry of Éric was at the house in time, and Zoe is on the river to 東京."
 GREEDY = {"do_sample": False, "num_beams": 1}
 THRESHOLD = 0.5
+# No architecture shows these tasks, so `export` is told them.
+ASKED_FOR = {"summarization", "translation"}
 
 
 def paint(seed, size):
@@ -62,7 +64,10 @@ def text_cases(task, folder):
         pairs = [(TEXTS[0], CONTEXT), ("Who is in?", TEXTS[3]), ("ÜBER?", TEXTS[0])]
         return [case({"question": one, "context": other}, window) for one, other in pairs]
     limits = zip(TEXTS[:3], (18, 9, 24), strict=True)
-    return [case(text, {**GREEDY, "max_new_tokens": limit}) for text, limit in limits]
+    cases = [case(text, {**GREEDY, "max_new_tokens": limit}) for text, limit in limits]
+    # An encoder-decoder is left to its pipeline's own number of beams.
+    search = {"do_sample": False, "num_beams": 3} if task == "text-generation" else {}
+    return [*cases, case(TEXTS[0], {**search, "max_new_tokens": 10})]
 
 
 def by_label(scores):

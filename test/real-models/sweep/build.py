@@ -14,7 +14,7 @@ from pathlib import Path
 import torch
 import transformers
 import yaml
-from answers import CONTEXT, TEXTS, paint, picture_answers, text_cases
+from answers import ASKED_FOR, CONTEXT, TEXTS, paint, picture_answers, text_cases
 from vocabularies import make_tokenizer
 from weights import seed_weights, settle_batch_norms, spread_scores
 
@@ -30,6 +30,7 @@ ENTITIES = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 SHAPES = [(211, 140), (97, 160), (50, 41)]
 # These are there to be refused, and no pipeline of the task takes them.
 NO_ANSWERS = {"clip", "whisper", "layoutlm", "esm"}
+REWRITING = {"text2text-generation", *ASKED_FOR}
 
 
 def make_config(task, entry, **values):
@@ -61,7 +62,7 @@ def update_json(path, values):
 
 def build_text(task, entry, folder):
     config_class = getattr(transformers, entry["class"]).config_class
-    generates = task.endswith("generation")
+    generates = task == "text-generation" or task in REWRITING
     tokenizer = make_tokenizer(
         entry["vocabulary"], config_class, folder, POSITIONS if generates else 64
     )
@@ -71,7 +72,7 @@ def build_text(task, entry, folder):
     if generates:
         # With tied weights, a random model repeats its last token.
         values["tie_word_embeddings"] = False
-    if task == "text2text-generation":
+    if task in REWRITING:
         starts_at_end = entry["vocabulary"] == "bytes-roberta"
         values["decoder_start_token_id"] = values[
             "eos_token_id" if starts_at_end else "pad_token_id"
@@ -79,7 +80,7 @@ def build_text(task, entry, folder):
     model = make_model(entry, make_config(task, entry, **values), folder, gain=1.5)
 
     # Transformers would save a table that the two halves share under one name, and then miss it.
-    if task == "text2text-generation" and folder.parent.name not in NO_ANSWERS:
+    if task in REWRITING and folder.parent.name not in NO_ANSWERS:
         for half in (model.get_encoder(), model.get_decoder()):
             half.embed_tokens = copy.deepcopy(half.embed_tokens)
 

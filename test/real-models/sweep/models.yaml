@@ -241,6 +241,23 @@ text2text-generation:
     vocabulary: bytes
     sizes: *bart
 
+summarization:
+  bart:
+    class: BartForConditionalGeneration
+    vocabulary: bytes-roberta
+    sizes: *bart
+    config: { task_specific_params: { summarization: { num_beams: 3, length_penalty: 2.0 } } }
+    generation: { forced_bos_token_id: 0, forced_eos_token_id: 2, early_stopping: true }
+    ci: true
+
+translation:
+  t5:
+    class: T5ForConditionalGeneration
+    vocabulary: unigram-t5
+    sizes: *t5
+    config: { task_specific_params: { translation_en_to_de: { prefix: 'to the river: ' } } }
+    ci: true
+
 image-classification:
   vit:
     class: ViTForImageClassification

@@ -7,6 +7,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
+import { taskNamed } from '../../../src/tools/export/tasks.js';
 import { cli } from '../../support/command.js';
 import { folderWith } from '../../support/files.js';
 import { withNumbersWithin } from '../../support/numbers.js';
@@ -33,7 +34,8 @@ test.each(chosen)('$name', async ({ name, task, type }) => {
   if (existsSync(join(home, 'error.txt')))
     throw new Error(readFileSync(join(home, 'error.txt'), 'utf8'));
 
-  const { code, stderr } = await cli(['export', 'checkpoint', '--out', 'out'], {
+  const asked = taskNamed(task).graphOf ? ['--task', task] : [];
+  const { code, stderr } = await cli(['export', 'checkpoint', '--out', 'out', ...asked], {
     cwd: home,
     env: KEPT_CACHE,
   });

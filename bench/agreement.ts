@@ -17,6 +17,20 @@ export function checkSame(
   throw new Error(`${what}: answer ${at} differs:\n${show(ours[at])}\n${show(theirs[at])}`);
 }
 
+/**
+ * For a peer that rounds or searches in its own way, and so may part from Python's tokens: this
+ * shows that it has the same model and the same prompts.
+ */
+export function checkBeginnings(what: string, theirs: number[][], expected: number[][]): void {
+  const alike = expected.filter((tokens, at) =>
+    isDeepStrictEqual(tokens.slice(0, 2), theirs[at]?.slice(0, 2)),
+  );
+  if (2 * alike.length < expected.length)
+    throw new Error(
+      `${what}: only ${alike.length} of ${expected.length} answers begin as Python's do`,
+    );
+}
+
 export function checkClose(what: string, ours: number[], theirs: number[], within: number): void {
   const gap = Math.max(...ours.map((value, at) => Math.abs(value - (theirs[at] ?? NaN))));
   if (!(gap <= within && ours.length === theirs.length))

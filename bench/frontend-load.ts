@@ -16,10 +16,11 @@ const WARM_UP_TRIALS = 12;
 export async function warmFrontend(
   models: Model[],
   kind: 'stock' | 'tuned' = 'tuned',
+  trials = WARM_UP_TRIALS,
 ): Promise<Server & Frontend> {
   const { ours } = echoModels();
   const server = await Server.frontend(kind, [ours, ...models]);
-  for (let trial = 0; trial < WARM_UP_TRIALS; trial++) await echoRate(server, ours);
+  for (let trial = 0; trial < trials; trial++) await echoRate(server, ours);
   return server;
 }
 

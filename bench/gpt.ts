@@ -1,8 +1,8 @@
 // distilgpt2, and what it is asked.
 
 import type { ModelConfig } from '../src/formats/model-dir/model-config.js';
-import { exported, packNode, packPython, type Model } from './models.js';
-import { corpus, outputOf, python, SEED } from './setup.js';
+import { checkpointOf, exported, packNode, packPython, type Model } from './models.js';
+import { corpus, SEED } from './setup.js';
 import { randomFrom, sentencesOf } from './texts.js';
 
 const NAME = 'distilbert/distilgpt2';
@@ -13,8 +13,7 @@ export function nodeGpt(config: ModelConfig = {}): Model {
 
 /** It reads the checkpoint from disk, and asks the hub nothing. */
 export function pythonGpt(together: boolean, config: ModelConfig = {}): Model {
-  const fetch = `from huggingface_hub import snapshot_download as get; print(get("${NAME}", allow_patterns=["*.json", "*.txt", "model.safetensors"]))`;
-  const handler = { model: outputOf(python.executable, '-c', fetch), together };
+  const handler = { model: checkpointOf(NAME), together };
   const name = together ? 'gpt_per_batch' : 'gpt_per_request';
   return packPython(name, 'generate_handler.py', { ...config, handler });
 }

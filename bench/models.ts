@@ -5,7 +5,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 
 import { join, resolve } from 'node:path';
 import type { ModelConfig } from '../src/formats/model-dir/model-config.js';
 import { scratchFolder } from '../src/tools/models/archive/scratch.js';
-import { CLI, outputOf, PEERS, pythonTool, threads } from './setup.js';
+import { CLI, outputOf, PEERS, python, pythonTool, threads } from './setup.js';
 
 const EXPORTER = 'src/tools/export/python';
 
@@ -22,11 +22,18 @@ export interface Model {
 /** Where a file that the exporter made or read is kept. A change to the exporter starts afresh. */
 export function kept(name: string): string {
   const hash = createHash('sha256');
-  for (const file of readdirSync(EXPORTER).filter((entry) => entry.endsWith('.py')))
+  const files = readdirSync(EXPORTER, { recursive: true, encoding: 'utf8' });
+  for (const file of files.filter((entry) => entry.endsWith('.py')).sort())
     hash.update(readFileSync(join(EXPORTER, file)));
   const dir = resolve('.cache/bench', hash.digest('hex').slice(0, 8));
   mkdirSync(dir, { recursive: true });
   return join(dir, name);
+}
+
+/** The folder of a hub model's PyTorch weights. It leaves out the hub's own ONNX files, which `export` would prefer. */
+export function checkpointOf(id: string): string {
+  const fetch = `from huggingface_hub import snapshot_download as get; print(get("${id}", allow_patterns=["*.json", "*.txt", "*.model", "model.safetensors"], ignore_patterns=["*/*"]))`;
+  return outputOf(python.executable, '-c', fetch);
 }
 
 export function exported(name: string, ...args: string[]): string {
@@ -36,10 +43,10 @@ export function exported(name: string, ...args: string[]): string {
 }
 
 /** @param config A model config. `node.threads` is the run's unless it says otherwise. */
-export function packNode(name: string, args: string[], config: ModelConfig = {}): Model {
+export function packNode(name: string, args: string[], config: ModelConfig = {}, cli = CLI): Model {
   // An unpacked archive's weights are mapped. The frontend takes these folders for model directories.
   const node = { threads, ...(existsSync(args[0] ?? '') && { mapWeights: true }), ...config.node };
-  return pack([process.execPath, CLI, 'pack', ...args], name, { ...config, node });
+  return pack([process.execPath, cli, 'pack', ...args], name, { ...config, node });
 }
 
 /** @param handler A file in `peers`, or one of TorchServe's own handlers. */

@@ -26,7 +26,7 @@ export const BASELINE_ROUNDS = 6 * rounds;
 /** Each round gives every contender one turn, and starts with the next one, so that drift favours none. */
 export async function race<Name extends string, Figures>(
   title: string,
-  trials: Record<Name, () => Promise<Figures>>,
+  trials: Record<Name, (round: number) => Promise<Figures>>,
   count = rounds,
 ): Promise<Record<Name, Figures[]>> {
   const names = Object.keys(trials) as Name[];
@@ -38,7 +38,7 @@ export async function race<Name extends string, Figures>(
     console.error(`${title}: round ${round + 1} of ${count}`);
     const first = round % names.length;
     for (const name of [...names.slice(first), ...names.slice(0, first)])
-      results[name].push(await trials[name]());
+      results[name].push(await trials[name](round));
   }
   return results;
 }

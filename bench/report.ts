@@ -1,18 +1,14 @@
-import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus, totalmem } from 'node:os';
-import { join } from 'node:path';
-import { scratchFolder } from '../src/tools/models/archive/scratch.js';
 import { CLOSE_ROUNDS, median, ratioOf, type Findings, type Row } from './race.js';
-import { outputOf, python, rounds, threads } from './setup.js';
+import { rounds, threads } from './setup.js';
 
-const PAGE = 'docs/reference/performance.md';
-const CHART = 'docs/reference/performance.svg';
 /** Rounds drift by 10% or more, so a smaller lead than this, either way, shows nothing. */
 const LEAST_LEAD = 1.15;
 
-export function machine(): string {
+export function machine({ hasCloseRounds } = { hasCloseRounds: true }): string {
   const hardware = `${cpus().length} cores of ${cpus()[0]?.model.trim()}, ${Math.round(totalmem() / 2 ** 30)} GB`;
-  return `Measured on ${hardware}, with Node ${process.versions.node} and ${threads} thread(s) for each contender. A figure is the median of ${rounds} rounds, or of ${CLOSE_ROUNDS} where contenders are close, with the least and the most.`;
+  const close = hasCloseRounds ? `, or of ${CLOSE_ROUNDS} where contenders are close` : '';
+  return `Measured on ${hardware}, with Node ${process.versions.node} and ${threads} thread(s) for each contender. A figure is the median of ${rounds} rounds${close}, with the least and the most.`;
 }
 
 type Column = [head: string, cellOf: (row: Row) => string];
@@ -38,26 +34,6 @@ export function tableWithTargets(findings: Findings): string {
   return tableOf(findings, hasTargets ? [...COLUMNS, ['Target', targetOf]] : COLUMNS);
 }
 
-/** Replaces each named section of the docs page, and draws the rows. */
-export function publish(sections: Record<string, string>, rows: Row[]): void {
-  let page = readFileSync(PAGE, 'utf8');
-  for (const [name, text] of Object.entries(sections)) {
-    const section = new RegExp(`(?<=<!-- bench: ${name} -->\\n).*?(?=<!-- end -->)`, 's');
-    if (!section.test(page)) throw new Error(`${PAGE} has no section "${name}"`);
-    page = page.replace(section, () => `${text}\n`);
-  }
-  writeFileSync(PAGE, page);
-
-  const data = join(scratchFolder(), 'bars.json');
-  const bars = rows.map((row) => ({
-    label: `${row.work}, ${row.unit}`,
-    against: row.against,
-    ratio: ratioOf(row),
-  }));
-  writeFileSync(data, JSON.stringify(bars));
-  outputOf(python.executable, 'bench/chart.py', data, CHART);
-}
-
 function verdictOf(row: Row): string {
   const ratio = ratioOf(row);
   const isTie = Math.max(ratio, 1 / ratio) < LEAST_LEAD;
@@ -74,5 +50,6 @@ function spreadOf(values: number[]): string {
   const digits = median(values) < 10 ? 2 : median(values) < 100 ? 1 : 0;
   const show = (value: number): string =>
     value.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits });
+  if (values.length === 1) return show(median(values));
   return `${show(median(values))} (${show(Math.min(...values))}-${show(Math.max(...values))})`;
 }

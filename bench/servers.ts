@@ -35,7 +35,11 @@ export class Server {
   }
 
   /** The real frontend: as `torchserve --start` leaves it, or as `torchserve-node start` tunes it. */
-  static async frontend(kind: 'stock' | 'tuned', models: Model[]): Promise<Server & Frontend> {
+  static async frontend(
+    kind: 'stock' | 'tuned',
+    models: Model[],
+    cli = CLI,
+  ): Promise<Server & Frontend> {
     const [inference, management, metrics, ...grpc] = await freePorts(5);
     const dir = scratchFolder();
     const properties = {
@@ -50,7 +54,7 @@ export class Server {
     const command = [
       ...(kind === 'stock'
         ? [pythonTool('torchserve'), '--start', '--foreground']
-        : [process.execPath, CLI, 'start', '--python', python.executable]),
+        : [process.execPath, cli, 'start', '--python', python.executable]),
       ...['--ncs', '--disable-token-auth', '--ts-config', 'config.properties'],
       ...['--model-store', store, '--models', ...models.map(({ name }) => `${name}=${name}`)],
     ];
@@ -67,20 +71,32 @@ export class Server {
   }
 
   /** A script in `peers` that takes its port, and then `args`. */
-  static async script(
-    file: string,
-    args: string[],
+  static script(file: string, args: string[], route: string, sample: string): Promise<Server> {
+    const script = [python.executable, '-B', join(PEERS, file)];
+    return Server.program((port) => [...script, port, ...args], route, sample);
+  }
+
+  /** It is ready when it answers the sample. */
+  static async program(
+    commandFor: (port: string) => string[],
     route: string,
     sample: string,
   ): Promise<Server> {
-    const [port] = await freePorts(1);
-    const command = [python.executable, '-B', join(PEERS, file), String(port), ...args];
-    const server = new Server(command, scratchFolder(), `http://127.0.0.1:${port}${route}`);
+    const port = String((await freePorts(1))[0]);
+    const server = new Server(
+      commandFor(port),
+      scratchFolder(),
+      `http://127.0.0.1:${port}${route}`,
+    );
     const headers = { 'Content-Type': 'application/json' };
     await server.waitUntil(
       async () => (await fetch(server.url, { method: 'POST', headers, body: sample })).ok,
     );
     return server;
+  }
+
+  get pid(): number | undefined {
+    return this.child.pid;
   }
 
   async awake<Result>(work: () => Promise<Result>): Promise<Result> {

@@ -22,7 +22,7 @@ export const threads = count('--threads', flags.threads ?? cpuQuota());
 export const rounds = count('--rounds', flags.rounds ?? 5);
 export const SEED = 20_240_930;
 export const CLI = resolve('dist/torchserve-node.js');
-/** The program of another built checkout, which `start-up` and `socket` then measure too. */
+/** The program of another built checkout, which `start-up`, `socket` and `llama` then measure too. */
 export const BASELINE = flags.baseline && resolve(flags.baseline, 'dist/torchserve-node.js');
 export const PEERS = resolve('bench/peers');
 export const python = findPythonInstall(resolve('.cache/python/bin/python')) as PythonInstall;
@@ -32,6 +32,7 @@ Object.assign(process.env, {
   ORT_DISABLE_TELEMETRY: '1',
   TORCHSERVE_NODE: CLI,
   TORCHSERVE_NODE_CACHE: process.env.TORCHSERVE_NODE_CACHE ?? resolve('.cache/torchserve-node'),
+  HF_HUB_DISABLE_PROGRESS_BARS: '1',
   // The peers' handlers read this, and so does PyTorch.
   OMP_NUM_THREADS: String(threads),
 });

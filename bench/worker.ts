@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { encodeMessage, ReplyDecoder, type Message, type Reply } from '../protocol/index.js';
@@ -19,6 +20,11 @@ export function batchOf(bodies: readonly (Buffer | string)[], contentType: strin
 
 export function residentMegabytes(pid: number | undefined): number {
   return Number(outputOf('ps', '-o', 'rss=', '-p', String(pid))) / 1024;
+}
+
+/** The most that has been resident since the process started, mapped files included. */
+export function peakMegabytes(pid: number | undefined): number {
+  return Number(/^VmHWM:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 }
 
 /**

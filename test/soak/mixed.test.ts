@@ -1,16 +1,14 @@
 // 200,000 mixed requests through stock TorchServe, and again through `dev`, while workers are killed.
 
-import { Agent, request } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { outputOf, pack, startDev } from '../support/command.js';
+import { pack, startDev } from '../support/command.js';
 import { fixtureModel, folderWith } from '../support/files.js';
+import { residentMegabytes, send } from '../support/soak.js';
 import { startStock } from '../support/torchserve.js';
 
 const REQUESTS = Number(process.env.SOAK_REQUESTS ?? 200_000);
 const CLIENTS = 48;
-// V8 enlarges its young generation in steps of many megabytes, at any time. That would hide a leak, or look like one.
-process.env.NODE_OPTIONS = '--max-semi-space-size=4';
 const batching = { batchSize: 16, maxBatchDelay: 2 };
 /** Only the victim's workers are killed, so that the others can show how their memory develops. */
 const MODELS = {
@@ -48,34 +46,6 @@ const STREAMED = [
   (tag) => [{ count: 5, tag, wait: 1 }],
 ];
 
-const agent = new Agent({ keepAlive: true });
-
-/** Resolves with the answer, or with nothing for a request that is abandoned as soon as it is sent. */
-function send(url, script, abandons) {
-  return new Promise((resolve, reject) => {
-    const sent = request(
-      url,
-      { method: 'POST', agent: abandons ? false : agent, timeout: 60_000 },
-      (response) => {
-        response
-          .toArray()
-          .then(
-            (parts) =>
-              resolve({ status: response.statusCode, body: Buffer.concat(parts).toString() }),
-            reject,
-          );
-      },
-    );
-    sent
-      .on('timeout', () => sent.destroy(new Error('no answer came')))
-      .on('error', abandons ? () => resolve(null) : reject);
-    sent.end(
-      typeof script === 'string' ? script : JSON.stringify(script),
-      () => abandons && setTimeout(() => (sent.destroy(), resolve(null)), 2),
-    );
-  });
-}
-
 /** Here the victim batches too. The frontend drops, unanswered, a batch that it was still collecting for a worker that dies. */
 async function onDev(store) {
   const victim = fixtureModel('scripted.ts:single', { ...batching, ...MODELS.victim[1] }, 'victim');
@@ -107,12 +77,7 @@ test.each([
     const pids = await Promise.all(
       survivors.map(async (model) => (await server.workersOf(model))[0].pid),
     );
-    const memory = () =>
-      Promise.all(
-        pids.map(async (pid) =>
-          Math.round(Number(await outputOf('ps', ['-o', 'rss=', '-p', String(pid)])) / 1024),
-        ),
-      );
+    const memory = () => Promise.all(pids.map(residentMegabytes));
 
     const counts = { sent: 0, right: 0, abandoned: 0, workerDied: 0, kills: 0 };
     const wrong = [];

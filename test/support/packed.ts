@@ -36,7 +36,7 @@ export function servePacked(type, node = {}, { counts = false, batchSize = 100 }
         ...(counts && { 'handler.ts': counting(isCausal ? 'causal' : 'encoder-decoder') }),
       },
     }),
-    { load: { batchSize } },
+    { batchSize },
   );
 }
 

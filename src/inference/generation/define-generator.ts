@@ -11,6 +11,7 @@ import { checkLimits, limitsOf, megabytes, type Limits } from './limits.js';
 import { readRequest, type Reader, type Request } from './read-request.js';
 import { openRunner } from './runners/open-runner.js';
 import { Scheduler } from './scheduler.js';
+import type { Sequence } from './sequence.js';
 import type { GeneratorKind } from './setting-rules.js';
 import { modelSettings } from './settings.js';
 import { isOver, Turns } from './turns.js';
@@ -65,7 +66,9 @@ async function loadGenerator(context: Context, kind: GeneratorKind): Promise<Gen
   return generator;
 }
 
-const sequencesOf = ({ completions }: Request) => completions.map(({ sequence }) => sequence);
+function sequencesOf({ completions }: Request): Sequence[] {
+  return completions.map(({ sequence }) => sequence);
+}
 
 async function accept(input: unknown, generator: Generator): Promise<Request> {
   const request = await readRequest(input, generator);

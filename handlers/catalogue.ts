@@ -60,7 +60,8 @@ export const BASE_TASK: Task = {
 const TEXT2TEXT: Task = {
   handler: 'text2text_generation',
   load: () => import('./text2text-generation.js'),
-  fits: (graph) => takesText(graph) && graph.takes('encoder_hidden_states'),
+  fits: (graph) =>
+    takesText(graph) && ['encoder_hidden_states', 'source_mask'].some((name) => graph.takes(name)),
   checkpoint: {
     name: 'text2text-generation',
     architectures: ['ForConditionalGeneration', 'ForCausalLM', 'LMHeadModel', 'MTModel'],
@@ -95,7 +96,8 @@ export const TASKS: readonly Task[] = [
   {
     handler: 'text_generation',
     load: () => import('./text-generation.js'),
-    fits: (graph) => takesText(graph) && graph.takes('past_key_values'),
+    fits: (graph) =>
+      takesText(graph) && ['past_key_values', 'cache.0.key'].some((name) => graph.takes(name)),
     checkpoint: {
       name: 'text-generation',
       architectures: ['ForCausalLM', 'LMHeadModel'],

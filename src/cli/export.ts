@@ -62,6 +62,12 @@ export function addExport(program: Command): void {
         'make the weights smaller and faster, at some accuracy',
       ).choices(['int8']),
     )
+    .addOption(
+      new Option(
+        '--graph <form>',
+        "a generator's graph: packed, the default where the model can have it, or optimum, for other runtimes",
+      ).choices(['packed', 'optimum']),
+    )
     .option(
       '--tokenizer <tokenizer>',
       'for a text model that has none: a folder, a file or a hub id',

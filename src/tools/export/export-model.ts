@@ -33,6 +33,7 @@ export interface ExportOptions {
   out: string;
   task?: Task;
   quantize?: 'int8';
+  graph?: Job['graph'];
   modelFile?: string;
   /** A folder, a file or a hub id. */
   tokenizer?: string;
@@ -119,7 +120,9 @@ function makeServable(
 }
 
 async function jobFor(source: Source, out: string, options: ExportOptions): Promise<Job> {
-  const { inputShape } = options;
+  const { inputShape, graph } = options;
+  if (graph && source.kind !== 'checkpoint')
+    throw new Error(`--graph is for a generator's checkpoint, and ${source.name} is not one`);
   if (inputShape && source.kind !== 'module')
     console.error('warning: --input-shape is not used, since this model says what it takes');
   const given =
@@ -138,6 +141,7 @@ async function jobFor(source: Source, out: string, options: ExportOptions): Prom
     return {
       ...job,
       kind: 'checkpoint',
+      graph,
       source: source.kind === 'onnx' ? source.id : source.location,
     };
   if (!inputShape && !tokenizer)

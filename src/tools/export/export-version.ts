@@ -75,6 +75,10 @@ async function asOnnx(
       `${argument} is ONNX already, and is copied as it is. Give --quantize, --input-shape and --model-file with its source.`,
     );
   }
+  if (options.graph)
+    throw new Error(
+      `${argument} is ONNX already, and keeps its graph. Give --graph with its source.`,
+    );
   if (options.samples)
     throw new Error(
       `${argument} is ONNX already, so there is no source to prove it against. Give --samples with its source.`,

@@ -17,6 +17,13 @@ import lone_encoder from './python/lone_encoder.py';
 import main from './python/main.py';
 import marian_tokenizer from './python/marian_tokenizer.py';
 import module_reference from './python/module_reference.py';
+import packed_families from './python/packed_families.py';
+import packed_feeds from './python/packed_feeds.py';
+import packed_graph from './python/packed_graph.py';
+import packed_layers from './python/packed_layers.py';
+import packed_modules from './python/packed_modules.py';
+import packed_parts from './python/packed_parts.py';
+import packed_writer from './python/packed_writer.py';
 import pipeline_reference from './python/pipeline_reference.py';
 import recording from './python/recording.py';
 import sentence_modules from './python/sentence_modules.py';
@@ -38,6 +45,13 @@ const SOURCES = {
   main,
   marian_tokenizer,
   module_reference,
+  packed_families,
+  packed_feeds,
+  packed_graph,
+  packed_layers,
+  packed_modules,
+  packed_parts,
+  packed_writer,
   pipeline_reference,
   recording,
   sentence_modules,
@@ -60,6 +74,8 @@ export interface Job {
   source: string;
   out: string;
   task?: string;
+  /** A generator's. By default it is packed, if the model can be. */
+  graph?: 'packed' | 'optimum';
   modelFile?: string;
   inputs?: InputShape[];
   /** A folder, whose tokenizer takes the place of the source's own. */

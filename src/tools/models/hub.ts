@@ -14,6 +14,7 @@ import { ENCODER_FILE, isOnnxFile, USUAL_MODEL_FILES } from '../../formats/model
 import { sentenceModuleFiles } from '../../formats/model-dir/sentence-modules.js';
 import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
 import { cacheFolder, scratchFolder } from './archive/scratch.js';
+import { needsEncoder } from './needs-encoder.js';
 import { companionFiles } from '../../../handlers/catalogue.js';
 
 export const MODEL_ID = /^\w[\w.-]*\/\w[\w.-]*$/;
@@ -99,13 +100,12 @@ async function downloadModel(id: string, { sha, siblings }: Listing, dir: string
     await save(response, dir, name);
   };
   const beside = (name: string): string => posix.join(posix.dirname(model), name);
-  const graphs = [
-    model,
-    ...(model.includes('decoder') && names.includes(beside(ENCODER_FILE))
-      ? [beside(ENCODER_FILE)]
-      : []),
-  ];
-  for (const name of graphs) await download(name);
+  await download(model);
+  const encoder = beside(ENCODER_FILE);
+  const isPair =
+    names.includes(encoder) && (model.includes('decoder') || needsEncoder(join(dir, model)));
+  if (isPair) await download(encoder);
+  const graphs = isPair ? [model, encoder] : [model];
   for (const data of graphs.flatMap((graph) => readOnnxOutline(join(dir, graph)).externalData))
     await download(beside(data));
 }

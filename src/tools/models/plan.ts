@@ -25,6 +25,7 @@ import { howToName } from '../../formats/model-dir/ignored-config.js';
 import { sentenceModuleFiles } from '../../formats/model-dir/sentence-modules.js';
 import { addExtraFiles } from './extra-files.js';
 import type { LocatedModel } from './locate.js';
+import { needsEncoder } from './needs-encoder.js';
 import { leaveOutProjectFiles } from './project-files.js';
 import { isZippedVersion } from './versions/versions.js';
 
@@ -127,9 +128,10 @@ function isForeign(dir: string, name: string): boolean {
 /** An encoder-decoder is two files, and the manifest names the decoder. */
 function addEncoder({ serializedFile = '' }: ManifestModel, contents: Contents): void {
   const decoder = contents.pathOf(serializedFile);
-  const path =
-    decoder && basename(decoder).startsWith('decoder') ? join(dirname(decoder), ENCODER_FILE) : '';
-  if (isFile(path)) contents.add(posix.join(posix.dirname(serializedFile), ENCODER_FILE), { path });
+  if (!decoder) return;
+  const path = join(dirname(decoder), ENCODER_FILE);
+  if (isFile(path) && needsEncoder(decoder))
+    contents.add(posix.join(posix.dirname(serializedFile), ENCODER_FILE), { path });
 }
 
 function addExternalData(contents: Contents): void {

@@ -57,14 +57,19 @@ def head(out):
 
 
 def cache(out):
-    """One layer's values shrink by 1% each time that they are handed on."""
+    """One layer's values shrink by 5% on their way into the cache."""
 
     def change(graph):
-        name = "present.1.value"
+        name = "new_cache"
         for node in graph.node:
             for names in (node.input, node.output):
                 names[:] = ["unspoiled" if each == name else each for each in names]
-        graph.initializer.append(helper.make_tensor("shrink", onnx.TensorProto.FLOAT, [], [0.99]))
+        (output,) = (each for each in graph.output if each.name == name)
+        count = output.type.tensor_type.shape.dim[0].dim_value
+        factors = [1.0] * (count - 1) + [0.95]
+        graph.initializer.append(
+            helper.make_tensor("shrink", onnx.TensorProto.FLOAT, [count, 1, 1], factors)
+        )
         graph.node.append(helper.make_node("Mul", ["unspoiled", "shrink"], [name]))
 
     edit_graph(out, change)
@@ -73,6 +78,8 @@ def cache(out):
 # Each is done after the function that writes its file, whose second argument is the folder.
 OWNER, FUNCTION = {
     "tokenizer": (transformers.PreTrainedTokenizerBase, "save_pretrained"),
+    # The tokenizer is saved after the graph.
+    "cache": (transformers.PreTrainedTokenizerBase, "save_pretrained"),
     "pixels": (transformers.ImageProcessingMixin, "save_pretrained"),
 }.get(os.environ["SPOIL"], (optimum.exporters.onnx, "onnx_export_from_model"))
 write = getattr(OWNER, FUNCTION)

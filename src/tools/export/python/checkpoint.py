@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from last_token_head import read_each_row_alone
 from lone_encoder import export_lone_encoder, is_lone_encoder
+from packed_graph import try_packed
 from sentence_modules import save_sentence_modules
 from support import exportable_task, read_config, task_of
 from timm_model import export_timm, is_timm
@@ -27,6 +28,8 @@ class Checkpoint:
         config = read_config(folder)
         record = next((record for record in self.job["tasks"] if record["name"] == self.job.get("task")), None) or task_of(config, folder, self.job["tasks"])
         task = record["name"]
+        if self.job.get("graph") and not record.get("cached"):
+            raise ValueError(f"--graph is for a generator, and this model is for {task}.")
         graph_task = exportable_task(config, record)
         tokenizer = load_tokenizer(folder, self.job.get("tokenizer"), config) if record["reads"] == "text" else None
         folder = self.fetch()
@@ -50,7 +53,7 @@ class Checkpoint:
             export_timm(model, folder, out)
         elif is_lone_encoder(config):
             export_lone_encoder(model, out)
-        else:
+        elif not (record.get("cached") and try_packed(model, out, self.job.get("graph"))):
             onnx_export_from_model(model, out, task=graph_task, do_validation=False)
         if (out / "decoder_model_merged.onnx").exists():
             for part in [*out.glob("decoder_model.onnx*"), *out.glob("decoder_with_past_model.onnx*")]:

@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 from detectors import paired
 from numpy.typing import NDArray
+from packed_feeds import decode, encode, is_packed
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -71,6 +72,8 @@ class Graph:
         return [compare(*pair) for pair in pairs]
 
     def run(self, inputs: Arrays) -> Arrays:
+        if is_packed(self.session(self.path)):
+            return {"logits": self.run_packed(inputs)}
         if "decoder_input_ids" in inputs:
             states = self.run_file(self.path.with_name(ENCODER_FILE), inputs)
             inputs = {
@@ -80,14 +83,25 @@ class Graph:
             }
         return self.run_file(self.path, inputs)
 
-    def run_file(self, path: Path, inputs: Arrays) -> Arrays:
+    def run_packed(self, inputs: Arrays) -> NDArray[Any]:
+        """The rows are the beams of one text."""
+        rows, source = inputs["input_ids"], None
+        if "decoder_input_ids" in inputs:
+            source = encode(self.session(self.path.with_name(ENCODER_FILE)), rows[0])
+            rows = inputs["decoder_input_ids"]
+        return np.stack([decode(self.session(self.path), ids, source) for ids in rows])
+
+    def session(self, path: Path) -> Any:
         if path not in self.sessions:
             options = onnxruntime.SessionOptions()
             # A failure is reported once, by the caller. Spinning threads would slow PyTorch.
             options.log_severity_level = 4
             options.add_session_config_entry("session.intra_op.allow_spinning", "0")
             self.sessions[path] = onnxruntime.InferenceSession(str(path), options)
-        session = self.sessions[path]
+        return self.sessions[path]
+
+    def run_file(self, path: Path, inputs: Arrays) -> Arrays:
+        session = self.session(path)
         feeds = {spec.name: feed_for(spec, inputs) for spec in session.get_inputs()}
         names = [spec.name for spec in session.get_outputs() if not spec.name.startswith("present")]
         return dict(zip(names, session.run(names, feeds), strict=True))

@@ -250,7 +250,7 @@ def describe(model: Any) -> Generator:
     """Raises NotUnderstood, with the reason, unless the description is exact."""
     config, name = model.config, type(model).__name__
     if name not in FAMILIES:
-        raise NotUnderstood(f"there is none for {name}")
+        raise NotUnderstood(f"it is a {name}")
     for setting in ("add_cross_attention", "pruned_heads", "quantization_config"):
         if getattr(config, setting, None):
             raise NotUnderstood(f"its config has {setting}")

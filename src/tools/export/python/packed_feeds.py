@@ -1,14 +1,12 @@
 """Feeds the packed graph one sequence, as the worker does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-
-CHUNK = 128
 
 
 def is_packed(session: Any) -> bool:
@@ -29,12 +27,12 @@ def layer_feeds(decoder: Any, prefix: str, stacked: Array) -> Iterator[tuple[str
             yield spec.name, rows.reshape(len(rows), *spec.shape[1:])
 
 
-def decode(decoder: Any, ids: Array, source: Array | None, chunk: int = CHUNK) -> Array:
-    """The logits of every position. The last token has a run of its own, which reads the cache."""
+def decode(decoder: Any, ids: Array, source: Array | None, starts: Sequence[int] = ()) -> Array:
+    """The logits of every position. A new run begins at each of `starts`, and reads the cache."""
     [(count, _, size)] = [spec.shape for spec in decoder.get_outputs() if spec.name == "new_cache"]
     # The cache may not be empty, so it begins with a row that no token sees.
     cache, logits = np.zeros([count, 1, size], np.float32), []
-    for positions in np.split(np.arange(len(ids)), range(len(ids) - 1, 0, -chunk)[::-1]):
+    for positions in np.split(np.arange(len(ids)), starts):
         distances = positions[:, None] - np.arange(-1, positions[-1] + 1)
         distances[:, 0] = -1
         feeds = {

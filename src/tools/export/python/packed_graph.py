@@ -1,12 +1,13 @@
 """Writes a generator as the packed graph, which docs/reference/generator-graph.md describes."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from packed_families import describe
+from packed_families import FAMILIES, describe
 from packed_layers import Layers, joined
-from packed_parts import Attention, Generator, Stack
+from packed_parts import Attention, Generator, NotUnderstood, Stack
 from packed_writer import Writer
 
 SIDES = ("key", "value")
@@ -141,3 +142,18 @@ def export_packed(model: Any, out: Path) -> None:
     # Not save_pretrained, which refuses some settings that `generate` takes.
     model.config.to_json_file(out / "config.json")
     model.generation_config.to_json_file(out / "generation_config.json")
+
+
+def try_packed(model: Any, out: Path, wish: str | None) -> bool:
+    """Whether it was written. `wish` is the value of --graph."""
+    if wish == "optimum" or (wish is None and type(model).__name__ not in FAMILIES):
+        return False
+    try:
+        export_packed(model, out)
+    except NotUnderstood as reason:
+        complaint = f"model cannot have the packed graph, since {reason}"
+        if wish == "packed":
+            raise ValueError(f"This {complaint}. Use --graph optimum.") from reason
+        print(f"warning: this {complaint}. It gets Optimum's, which is slower.", file=sys.stderr)
+        return False
+    return True

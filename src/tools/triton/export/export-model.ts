@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { basename, join, posix, resolve } from 'node:path';
 import { findHandlerFile } from '../../../formats/model-dir/handler-name.js';
 import { ENCODER_FILE, isOnnxFile } from '../../../formats/model-dir/model-file.js';
+import { readGeneratorFacts } from '../../../formats/onnx-file/generator-facts.js';
 import { locateModel } from '../../models/locate.js';
 import { planModel, usableName } from '../../models/plan.js';
 import type { TritonConfig, VersionPolicy } from '../pbtxt/config-schema.js';
@@ -152,6 +153,10 @@ async function findOnnx(
         : `${model} holds no .onnx file`,
     );
   }
+  if (readGeneratorFacts(onnxPath).packed)
+    throw new Error(
+      `${model} is a packed generator graph, which only this worker can drive. Export its checkpoint again with "--graph optimum", and give Triton that.`,
+    );
   if (
     basename(serializedFile).startsWith('decoder') &&
     contents.names.some((name) => basename(name) === ENCODER_FILE)

@@ -11,9 +11,16 @@ import { readManifest } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile, isOnnxFile } from '../../formats/model-dir/model-file.js';
 import { lacksModuleWeights } from '../../inference/text/sentence-inspection.js';
 import { scratchFolder } from '../models/archive/scratch.js';
-import { fetchHubFiles, fetchHubModel, MODEL_ID, NoOnnxWeights } from '../models/hub.js';
+import {
+  fetchHubFiles,
+  fetchHubModel,
+  hasCheckpoint,
+  MODEL_ID,
+  NoOnnxWeights,
+} from '../models/hub.js';
 import { bundlesBelow, isVersion } from '../models/versions/versions.js';
 import { checkModelKind } from './model-kind.js';
+import { getsPackedGraph, SENTENCE_MODULES } from './packed-models.js';
 
 export type Source = {
   name: string;
@@ -40,6 +47,7 @@ const CHECKPOINT_WEIGHTS = /^(model.*\.safetensors|pytorch_model.*\.bin)$/;
 export interface SourceOptions {
   modelFile?: string;
   task?: Task;
+  graph?: string;
   /** A bundle's own handler, which may serve any ONNX model. */
   handler?: string;
 }
@@ -62,12 +70,13 @@ export async function findSource(
 
 async function locate(
   argument: string,
-  { modelFile, task, handler }: SourceOptions,
+  { modelFile, task, graph, handler }: SourceOptions,
   keepsHandler: boolean,
 ): Promise<Source> {
   if (modelFile !== undefined && !existsSync(modelFile))
     throw new Error(`The model file ${modelFile} does not exist`);
-  if (!existsSync(argument)) return onHub(argument, handler === undefined ? task : BASE_TASK);
+  if (!existsSync(argument))
+    return onHub(argument, handler === undefined ? task : BASE_TASK, graph);
   const path = resolve(argument);
   if (statSync(path).isDirectory()) return inFolder(path, basename(path), keepsHandler);
 
@@ -90,7 +99,7 @@ async function locate(
   };
 }
 
-async function onHub(argument: string, task: Task | undefined): Promise<Source> {
+async function onHub(argument: string, task: Task | undefined, graph?: string): Promise<Source> {
   const id = argument.replace(/^hf:/, '');
   if (!MODEL_ID.test(id) || /\.(pth?|bin|mar|safetensors)$/.test(id)) {
     throw new Error(
@@ -98,8 +107,13 @@ async function onHub(argument: string, task: Task | undefined): Promise<Source> 
     );
   }
   // Without a network there may still be a copy, and the next step says so if there is none.
-  const described = await fetchHubFiles(id, [CHECKPOINT_CONFIG]).catch(() => undefined);
+  const described = await fetchHubFiles(id, [CHECKPOINT_CONFIG, SENTENCE_MODULES]).catch(
+    () => undefined,
+  );
   if (described && task !== BASE_TASK) checkModelKind(id, described, task);
+  // The hub's own ONNX weights would copy their cache at every step.
+  if (described && (graph || getsPackedGraph(described, task)) && (await hasCheckpoint(id)))
+    return { kind: 'checkpoint', name: basename(id), location: id };
   try {
     const dir = await fetchHubModel(id);
     if (lacksModuleWeights(dir)) return { kind: 'checkpoint', name: basename(id), location: id };

@@ -178,12 +178,42 @@ text-generation:
     class: Qwen2ForCausalLM
     vocabulary: bytes
     sizes: { num_key_value_heads: 2 }
+    config: { use_sliding_window: true, sliding_window: 8, max_window_layers: 1 }
     generation: { eos_token_id: [0, 20, 21], min_new_tokens: 6 }
   gemma:
     class: GemmaForCausalLM
     vocabulary: llama
     sizes: { num_key_value_heads: 1, head_dim: 16 }
     generation: { bad_words_ids: [[20], [21, 22]] }
+  gemma2:
+    class: Gemma2ForCausalLM
+    vocabulary: llama
+    sizes: *grouped
+    config: { sliding_window: 8, query_pre_attn_scalar: 5, final_logit_softcapping: 4.0 }
+  gemma3_text:
+    class: Gemma3ForCausalLM
+    vocabulary: llama
+    sizes: *grouped
+    config:
+      sliding_window: 8
+      layer_types: [sliding_attention, full_attention]
+      rope_local_base_freq: 50.0
+      rope_scaling: { rope_type: linear, factor: 2.0 }
+  qwen3:
+    class: Qwen3ForCausalLM
+    vocabulary: bytes
+    sizes: *grouped
+    config: { attention_bias: true, rope_scaling: { rope_type: yarn, factor: 4.0 } }
+  gpt_neo:
+    class: GPTNeoForCausalLM
+    vocabulary: bytes
+    sizes: { num_layers: 2, attention_types: [[[global, local], 1]] }
+    config: { window_size: 8, activation_function: relu }
+  codegen:
+    class: CodeGenForCausalLM
+    vocabulary: bytes
+    sizes: { num_attention_heads: 8, hidden_size: 64 }
+    config: { rotary_dim: 4, n_inner: 40 }
   phi3:
     class: Phi3ForCausalLM
     vocabulary: llama
@@ -192,7 +222,7 @@ text-generation:
   gpt_neox:
     class: GPTNeoXForCausalLM
     vocabulary: bytes
-    config: { rotary_pct: 0.5 }
+    config: { rotary_pct: 0.5, use_parallel_residual: false }
     tokenizer: { add_bos_token: true }
   gptj:
     class: GPTJForCausalLM
@@ -231,6 +261,12 @@ text2text-generation:
     generation:
       { forced_bos_token_id: 0, forced_eos_token_id: 2, min_length: 8, no_repeat_ngram_size: 3 }
     ci: true
+  marian:
+    class: MarianMTModel
+    vocabulary: marian
+    sizes: *bart
+    config: { scale_embedding: true, activation_function: swish }
+    generation: { bad_words_ids: [[2]], min_length: 8, no_repeat_ngram_size: 2 }
   pegasus:
     class: PegasusForConditionalGeneration
     vocabulary: unigram-t5

@@ -1,8 +1,10 @@
 """Tiny tokenizers of each usual kind, in the class that Transformers has for a model type."""
 
+import json
 import string
 from pathlib import Path
 
+import sentencepiece
 import tokenizers
 import transformers
 from tokenizers import decoders, models, normalizers, pre_tokenizers, processors
@@ -86,7 +88,27 @@ KINDS = {
 FEWER_TOKENS = {"T5": {"extra_ids": 0}, "MT5": {"extra_ids": 0}, "Pegasus": {"offset": 2}}
 
 
+def marian(folder: Path, length):
+    """It has no fast class, and reads a SentencePiece model."""
+    with open(folder / "source.spm", "wb") as file:
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter([" ".join(WORDS), " ".join(CHARACTERS)] * 3),
+            model_writer=file,
+            vocab_size=100,
+            hard_vocab_limit=False,
+            character_coverage=1,
+            minloglevel=2,
+        )
+    trained = sentencepiece.SentencePieceProcessor(model_file=file.name)
+    pieces = ["</s>", "<unk>", "<pad>", *map(trained.id_to_piece, range(3, len(trained)))]
+    (folder / "vocab.json").write_text(json.dumps(numbered(pieces)))
+    files = file.name, file.name, str(folder / "vocab.json")
+    return transformers.MarianTokenizer(*files, model_max_length=length)
+
+
 def make_tokenizer(kind, config_class, folder: Path, length):
+    if kind == "marian":
+        return marian(folder, length)
     if kind == "protein":
         letters = ["<cls>", "<pad>", "<eos>", "<unk>", *"LAGVSERTID", "<mask>"]
         (folder / "vocab.txt").write_text("\n".join(letters))

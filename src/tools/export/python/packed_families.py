@@ -256,7 +256,7 @@ def describe(model: Any) -> Generator:
             raise NotUnderstood(f"its config has {setting}")
     generator = FAMILIES[name](model)
     # Transformers' cache forgets by the config's window, even in a family that masks by none.
-    kept = DynamicCache(config=config).layers
+    kept: Any = DynamicCache(config=config).layers
     for attention, layer in zip(generator.decoder.attentions(), kept, strict=False):
         if layer.is_sliding and layer.sliding_window != attention.window:
             raise NotUnderstood("its cache has a sliding window that its attention has not")

@@ -65,8 +65,8 @@ class Decoder(Layers):
             keys, values = next(self.sources)
             query = self.linear(attention.query, state)
             query = writer.reshape(query, -1, attention.heads, attention.width)
-            scores = self.scores(attention, query, keys)
-            return self.mixed(self.shares(attention, scores, "source_mask"), values)
+            shares = self.shares(attention, self.scores(attention, query, keys), "source_mask")
+            return self.mixed(shares, values)
 
         keys, values = next(self.caches)
         query, new_keys, new_values = self.project(attention, state)

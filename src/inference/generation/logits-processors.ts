@@ -61,7 +61,10 @@ export function processorsFor(settings: Settings): Processor[] {
   return processors.filter((processor) => typeof processor === 'function');
 }
 
-/** Whether the processors do nothing at this step but ban tokens, whatever the scores are. */
+/**
+ * Whether the processors do nothing at this step but ban tokens, whatever the scores are. A new
+ * processor that does more must be named here.
+ */
 export function onlyBans(settings: Settings, { ids, maxLength }: History): boolean {
   return (
     settings.repetition_penalty === 1 &&

@@ -1,6 +1,6 @@
 // One step's candidates in a beam search: of all tokens after all beams, the best few, or a few drawn.
 
-import { onlyBans } from '../logits-processors.js';
+import { onlyBans, type History } from '../logits-processors.js';
 import { candidatesFor } from '../sampling.js';
 import { nothingToDraw, type Course } from './course.js';
 import { logTotalOf, normalize } from './log-total.js';
@@ -41,10 +41,7 @@ export function bestCandidates(
   scores: readonly Scores[],
   count: number,
 ): Candidate[] {
-  const { renormalize_logits: renormalizes } = course.settings;
-  const rows = steeredRows(course, beams, scores).map((row) =>
-    renormalizes ? { values: row.values, offset: logTotalOf(row.values) } : row,
-  );
+  const rows = steeredRows(course, beams, scores, course.settings.renormalize_logits);
   const rowOf = (beam: Beam): Row => rows[beam.row] as Row;
   if (count * HEAP_RATIO > beams.length * (rows[0] as Row).values.length) {
     const all = beams.flatMap((beam) =>
@@ -92,18 +89,47 @@ export function drawnCandidates(
     .slice(0, count);
 }
 
-function steeredRows(course: Course, beams: readonly Beam[], scores: readonly Scores[]): Row[] {
-  return scores.map(({ logits, logTotal = logTotalOf(logits) }, row) => {
-    const history = course.historyOf(
-      (beams.find((beam) => beam.row === row) as Beam).ids,
-      row === 0,
-    );
+function steeredRows(
+  course: Course,
+  beams: readonly Beam[],
+  scores: readonly Scores[],
+  renormalizes = false,
+): Row[] {
+  return scores.map(({ logits: values, logTotal = logTotalOf(values) }, row) => {
+    const { ids } = beams.find((beam) => beam.row === row) as Beam;
+    const history = course.historyOf(ids, row === 0);
+    if (!onlyBans(course.settings, history)) {
+      normalize(values, logTotal);
+      course.steer(values, history);
+      return { values, offset: renormalizes ? logTotalOf(values) : 0 };
+    }
     // A ban is the same before and after the subtraction, which then only the few best need.
-    const defers = onlyBans(course.settings, history);
-    if (!defers) normalize(logits, logTotal);
-    course.steer(logits, history);
-    return { values: logits, offset: defers ? logTotal : 0 };
+    if (renormalizes) return { values, offset: banAndTotal(course, history, values, logTotal) };
+    course.steer(values, history);
+    return { values, offset: logTotal };
   });
+}
+
+/** All zeros between calls. */
+let probe = new Float32Array(0);
+
+/** Applies the bans, and gives the new `logTotal`: taking out a few terms is quicker than a new sum. */
+function banAndTotal(
+  course: Course,
+  history: History,
+  values: Float32Array,
+  logTotal: number,
+): number {
+  if (probe.length !== values.length) probe = new Float32Array(values.length);
+  course.steer(probe, history);
+  let lost = 0;
+  for (let id = -1; (id = probe.indexOf(-Infinity, id + 1)) >= 0;) {
+    lost += Math.exp((values[id] as number) - logTotal);
+    values[id] = -Infinity;
+    probe[id] = 0;
+  }
+  // What is left of a total that was mostly banned would be too inexact.
+  return lost < 0.5 ? logTotal + Math.log1p(-lost) : logTotalOf(values);
 }
 
 function candidateOf(beam: Beam, { values, offset }: Row, token: number): Candidate {

@@ -283,7 +283,7 @@ summarization:
     vocabulary: bytes-roberta
     sizes: *bart
     config: { task_specific_params: { summarization: { num_beams: 3, length_penalty: 2.0 } } }
-    generation: { forced_bos_token_id: 0, forced_eos_token_id: 2, early_stopping: true }
+    generation: { forced_bos_token_id: 0, forced_eos_token_id: 2, num_beams: 2 }
     ci: true
 
 translation:

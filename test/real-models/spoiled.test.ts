@@ -9,7 +9,8 @@ import { script } from '../support/real-models.js';
 import { KEPT_CACHE } from '../support/torchserve.js';
 
 const sources = folderWith();
-beforeAll(() => script('tiny_checkpoints.py', sources, 'classifier', 'labeller', 'generator'));
+const NAMES = ['classifier', 'labeller', 'generator', 'rewriter'];
+beforeAll(() => script('tiny_checkpoints.py', sources, ...NAMES));
 
 test.each([
   ['tokenizer', 'classifier', /"accents": from position 1, the worker's input_ids are \[1,/],
@@ -17,13 +18,14 @@ test.each([
   ['weights', 'classifier', /on Python's own input, the graph's logits is off by/],
   ['head', 'classifier', /"a short text": at \$\.O, they differ by 0\.1/],
   ['cache', 'generator', /"many steps": the logits of step \d+ are off by/],
+  ['search', 'rewriter', /"the model's own search": /, 'head'],
 ])(
-  'export catches a fault in the %s, names that stage alone, and writes nothing',
-  async (stage, model, detail) => {
+  'export catches a fault in the %s, names its stage alone, and writes nothing',
+  async (spoil, model, detail, stage = spoil) => {
     const cwd = folderWith();
     const env = {
       ...KEPT_CACHE,
-      SPOIL: stage,
+      SPOIL: spoil,
       PYTHONPATH: join(ROOT, 'test/real-models/spoiled'),
       PYTHONDONTWRITEBYTECODE: '1',
     };

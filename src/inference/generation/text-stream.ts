@@ -57,10 +57,13 @@ export class TextStream {
     const waiting = !isLast && text.endsWith(INCOMPLETE) ? 1 : 0;
     const fresh = text.slice(this.read, text.length - waiting);
     this.read += fresh.length;
-    if (settled > 2 * CONTEXT) {
+    // Marian strips its text, so the spaces of a blank context would be lost.
+    const context =
+      settled > 2 * CONTEXT && tokenizer.join(window.slice(settled - CONTEXT, settled));
+    if (context) {
       this.window = window.slice(settled - CONTEXT);
       // The front of this text may be wrong, but it will be wrong in the same way next time.
-      this.read = tokenizer.join(this.window.slice(0, CONTEXT)).length - waiting;
+      this.read = context.length - waiting;
     }
     return fresh;
   }

@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { findUnsupported } from '../../../src/formats/model-dir/unsupported.js';
+import { TextStream } from '../../../src/inference/generation/text-stream.js';
 import { inspectTokenizer } from '../../../src/inference/text/tokenizer-settings.js';
 import { fixture, folderWith, readFixture } from '../../support/files.js';
 import { tokenizerIn } from '../../support/tokenizers.js';
@@ -25,6 +26,18 @@ test.each(encoded)("%j gets MarianTokenizer's ids", async (text, ids) => {
 
 test("any run of ids gets MarianTokenizer's text", async () => {
   const texts = await Promise.all(decoded.map(([ids]) => tokenizer.decode(ids)));
+  expect(texts).toEqual(decoded.map(([, text]) => text));
+});
+
+test("a stream's pieces add up to that text, though its ends are stripped", () => {
+  const texts = decoded.map(([ids]) => {
+    const stream = new TextStream(tokenizer, [], false);
+    const pieces = ids.map((id, at) => {
+      stream.add([id]);
+      return stream.take(at === ids.length - 1);
+    });
+    return pieces.join('');
+  });
   expect(texts).toEqual(decoded.map(([, text]) => text));
 });
 

@@ -1,6 +1,6 @@
 """On the PYTHONPATH of an export, makes Transformers or Optimum write one thing wrongly.
 
-SPOIL names the stage. The source checkpoint, and whatever loads it, stay as they are.
+SPOIL names that thing. The source checkpoint, and whatever loads it, stay as they are.
 """
 
 # PyTorch's C++ library must be the first to load.
@@ -56,6 +56,12 @@ def head(out):
     edit_json(out / "config.json", lambda config: config.update(problem))
 
 
+def search(out):
+    """Two beams get recorded, where the source has four."""
+    beams = {"text2text-generation": {"num_beams": 2}}
+    edit_json(out / "config.json", lambda config: config.update(task_specific_params=beams))
+
+
 def cache(out):
     """One layer's values shrink by 5% on their way into the cache."""
 
@@ -80,6 +86,7 @@ OWNER, FUNCTION = {
     "tokenizer": (transformers.PreTrainedTokenizerBase, "save_pretrained"),
     # The tokenizer is saved after the graph.
     "cache": (transformers.PreTrainedTokenizerBase, "save_pretrained"),
+    "search": (transformers.PreTrainedTokenizerBase, "save_pretrained"),
     "pixels": (transformers.ImageProcessingMixin, "save_pretrained"),
 }.get(os.environ["SPOIL"], (optimum.exporters.onnx, "onnx_export_from_model"))
 write = getattr(OWNER, FUNCTION)

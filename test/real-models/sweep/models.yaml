@@ -261,12 +261,6 @@ text2text-generation:
     generation:
       { forced_bos_token_id: 0, forced_eos_token_id: 2, min_length: 8, no_repeat_ngram_size: 3 }
     ci: true
-  marian:
-    class: MarianMTModel
-    vocabulary: marian
-    sizes: *bart
-    config: { scale_embedding: true, activation_function: swish }
-    generation: { bad_words_ids: [[2]], min_length: 8, no_repeat_ngram_size: 2 }
   pegasus:
     class: PegasusForConditionalGeneration
     vocabulary: unigram-t5
@@ -292,6 +286,13 @@ translation:
     vocabulary: unigram-t5
     sizes: *t5
     config: { task_specific_params: { translation_en_to_de: { prefix: 'to the river: ' } } }
+    ci: true
+  marian:
+    class: MarianMTModel
+    vocabulary: marian
+    sizes: *bart
+    config: { scale_embedding: true, activation_function: swish }
+    generation: { bad_words_ids: [[2]], min_length: 8, no_repeat_ngram_size: 2 }
     ci: true
 
 image-classification:

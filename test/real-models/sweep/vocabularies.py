@@ -88,22 +88,29 @@ KINDS = {
 FEWER_TOKENS = {"T5": {"extra_ids": 0}, "MT5": {"extra_ids": 0}, "Pegasus": {"offset": 2}}
 
 
-def marian(folder: Path, length):
-    """It has no fast class, and reads a SentencePiece model."""
-    with open(folder / "source.spm", "wb") as file:
+def trained_pieces(path: Path, lines):
+    with open(path, "wb") as file:
         sentencepiece.SentencePieceTrainer.train(
-            sentence_iterator=iter([" ".join(WORDS), " ".join(CHARACTERS)] * 3),
+            sentence_iterator=iter(lines * 3),
             model_writer=file,
             vocab_size=100,
             hard_vocab_limit=False,
             character_coverage=1,
             minloglevel=2,
         )
-    trained = sentencepiece.SentencePieceProcessor(model_file=file.name)
-    pieces = ["</s>", "<unk>", "<pad>", *map(trained.id_to_piece, range(3, len(trained)))]
-    (folder / "vocab.json").write_text(json.dumps(numbered(pieces)))
-    files = file.name, file.name, str(folder / "vocab.json")
-    return transformers.MarianTokenizer(*files, model_max_length=length)
+    trained = sentencepiece.SentencePieceProcessor(model_file=str(path))
+    return [trained.id_to_piece(index) for index in range(3, len(trained))]
+
+
+def marian(folder: Path, length):
+    """It has no fast class, but a SentencePiece model for each language and one list of ids."""
+    files = [folder / name for name in ("source.spm", "target.spm", "vocab.json")]
+    source = trained_pieces(files[0], [" ".join(WORDS), " ".join(CHARACTERS)])
+    target = trained_pieces(files[1], ["Die Fähre ist ÜBER dem Fluß, und die Zeit ist um"])
+    # As in the published models, some of the source's pieces have no id.
+    pieces = ["</s>", "<unk>", "<pad>", *target, *(piece for piece in source if piece != "s")]
+    files[2].write_text(json.dumps(numbered(pieces)))
+    return transformers.MarianTokenizer(*map(str, files), model_max_length=length)
 
 
 def make_tokenizer(kind, config_class, folder: Path, length):

@@ -43,14 +43,15 @@ export async function askPipeline(
     const whole = await ask(python, asked, pinned);
     if (firstTieOf(whole) === Infinity) return whole;
     const [start, steps] = await beforeTie(python, asked, whole);
-    shortened.push(`${sample.name} after ${steps}`);
     // Most ties among beams change nothing, and only a whole search shows how it ends.
-    return [...start, ...(widthOf(whole) > 1 ? [{ ...whole, isTied: true }] : [])];
+    if (widthOf(whole) > 1) return [...start, { ...whole, isTied: true }];
+    shortened.push(`${sample.name} after ${steps}`);
+    return start;
   });
   await python.call('close');
 
   if (shortened.length > 0)
-    notes.push(`Steps were left out from where two choices all but tie: ${shortened.join(', ')}.`);
+    notes.push(`Steps were left out from where two tokens all but tie: ${shortened.join(', ')}.`);
   const decoded = decoding
     ? decodingNotes(cases, Boolean(handler.do_sample ?? decoding.samples))
     : [];

@@ -70,10 +70,11 @@ function checkCourse(each: Case, { answer, steps }: Served, evidence: Evidence):
   if (!each.isTied) return [];
 
   const { difference } = compareAnswers(asAnswer(each.answer), answer);
-  if (!difference) return [`The whole search of ${name} gave Python's answer too, sent alone.`];
+  const tied = `Two beams of ${name} all but tie, so its whole search was sent only alone.`;
+  if (!difference) return [`${tied} It gave Python's answer.`];
   const mayEndOtherwise = each.calls.some((call) => call.steps?.mayEndOtherwise);
   return departure || (mayEndOtherwise && !hasFailed(answer))
-    ? [`The whole search of ${name} went another way at a near tie, where either is right.`]
+    ? [`${tied} It was Python's up to a tie, where either way is right.`]
     : fault(describeDifference(difference));
 }
 

@@ -59,9 +59,14 @@ describe('an exported sentence-transformers encoder', () => {
   });
 });
 
-describe.each(['causal', 't5'])('an exported %s generator', (name) => {
-  const dir = fixture(`released/export-1/${name}`);
-  const cases = python[name];
+describe.each([
+  ['causal', 'export-1'],
+  ['t5', 'export-1'],
+  ['causal', 'packed-1'],
+  ['t5', 'packed-1'],
+])('the %s generator of %s', (name, format) => {
+  const dir = fixture(`released/${format}/${name}`);
+  const cases = readFixture(`released/${format}/answers.json`)[name];
   // What was exported asks for continuous batching; `plain` has that turned off.
   let continuous, plain;
   beforeAll(async () => {

@@ -25,6 +25,7 @@ export const LAYERS = [
   ['src/worker/batch'],
   ['src/worker/load'],
   ['src/worker/*.ts'],
+  ['src/tools/system'],
   ['src/tools/models'],
   ['src/tools/worker-client'],
   ['pack', 'dev', 'probe', 'init', 'measure', 'testing', 'triton', 'start'].map(inTools),

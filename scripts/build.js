@@ -1,13 +1,13 @@
 // Bundles the package into dist/. With --types it writes the declarations too, which takes longer.
 
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
 import { build } from 'esbuild';
-import { replaceDist } from './replace-dist.js';
+import { nextFolder, replaceDist } from './replace-dist.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -27,8 +27,7 @@ const common = {
 };
 
 // Workers may be running from dist/, so nothing there changes until the whole build has succeeded.
-mkdirSync('dist', { recursive: true });
-const next = mkdtempSync('dist/.next-');
+const next = nextFolder('dist');
 process.once('exit', () => rmSync(next, { recursive: true, force: true }));
 cpSync('deploy/log4j2.xml', `${next}/frontend/log4j2.xml`);
 

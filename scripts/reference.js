@@ -2,7 +2,7 @@
 // TorchServe with its Python worker. Does nothing when that is up to date.
 
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { tsImport } from 'tsx/esm/api';
@@ -12,7 +12,6 @@ const REQUIREMENTS = 'scripts/reference-requirements.txt';
 mkdirSync('.cache', { recursive: true });
 // Several checkouts may share one .cache through a link.
 const home = resolve(realpathSync('.cache'), 'python');
-const stamp = resolve(home, 'installed.txt');
 const requirements = readFileSync(REQUIREMENTS, 'utf8');
 
 const has = (program, flag) => spawnSync(program, [flag]).status === 0;
@@ -26,15 +25,15 @@ for (const [program, flag] of [
   process.exit(1);
 }
 
-// An environment cannot be moved, so its path is part of what must match.
-const wanted = `${home}\n${requirements}`;
-if (!existsSync(stamp) || readFileSync(stamp, 'utf8') !== wanted) {
-  console.error(`Installing TorchServe and PyTorch in ${home}. This takes a few minutes, once.`);
-  const { makePythonEnvironment } = await tsImport(
-    '../src/tools/export/python-environment.ts',
-    import.meta.url,
-  );
-  const lines = requirements.split('\n').map((line) => line.replace(/(^|\s)#.*/, '').trim());
-  makePythonEnvironment(home, lines.filter(Boolean));
-  writeFileSync(stamp, wanted);
-}
+const load = (file) => tsImport(`../src/tools/${file}.ts`, import.meta.url);
+const { endChildrenWithThisProcess } = await load('system/children');
+const { ensurePythonEnvironment } = await load('export/python-environment');
+const lines = requirements.split('\n').map((line) => line.replace(/(^|\s)#.*/, '').trim());
+endChildrenWithThisProcess();
+await ensurePythonEnvironment({
+  home,
+  holds: 'TorchServe and PyTorch',
+  requirements: lines.filter(Boolean),
+  // An environment cannot be moved, so its path is part of what must match.
+  stamp: { name: 'installed.txt', text: `${home}\n${requirements}` },
+});

@@ -1,7 +1,7 @@
 // Moves a finished build into place one file at a time, so that a process that starts meanwhile
 // finds every file that it needs.
 
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 const isBytecode = (name) => name.endsWith('.cache');
@@ -17,6 +17,24 @@ function filesIn(dir) {
         ? filesIn(join(dir, name)).map((inner) => `${name}/${inner}`)
         : [name],
     );
+}
+
+function hasEnded(pid) {
+  try {
+    return !process.kill(pid, 0);
+  } catch ({ code }) {
+    return code === 'ESRCH';
+  }
+}
+
+/** A new folder to build in. Those of builds that were killed are removed. */
+export function nextFolder(dist) {
+  mkdirSync(dist, { recursive: true });
+  for (const name of readdirSync(dist)) {
+    const [, pid] = /^\.next-(\d+)-/.exec(name) ?? [];
+    if (pid && hasEnded(Number(pid))) rmSync(join(dist, name), { recursive: true, force: true });
+  }
+  return mkdtempSync(join(dist, `.next-${process.pid}-`));
 }
 
 export function replaceDist(next, dist) {

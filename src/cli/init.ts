@@ -9,6 +9,6 @@ export function addInit(program: Command): void {
     .addHelpText('after', '\nExample:\n  torchserve-node init my-model')
     .action(async (dir: string) => {
       const { writeProject } = await import('../tools/init/project.js');
-      console.log(writeProject(dir, packageRoot));
+      console.log(await writeProject(dir, packageRoot));
     });
 }

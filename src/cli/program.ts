@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
+import { endChildrenWithThisProcess } from '../tools/system/children.js';
 import { addBench } from './bench.js';
 import { addCheck } from './check.js';
 import { addCompare } from './compare.js';
@@ -38,6 +39,7 @@ export async function runProgram(): Promise<void> {
   ])
     add(program);
 
+  endChildrenWithThisProcess();
   // Dying of a signal would skip the exit hooks that remove partial files and stop workers.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(signal, () => process.exit(128 + constants.signals[signal]));

@@ -1,10 +1,12 @@
 // `start` on a machine that has Java and Node, and no Python.
 
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { cli, isRunning, outputOf, pack, postJson, startServer } from '../support/command.js';
 import { fixture, fixtureModel, folderWith, ROOT } from '../support/files.js';
+import { eventually, launch } from '../support/stand-ins.js';
 import { archiver, frontendFolder } from '../support/torchserve.js';
 
 const store = folderWith();
@@ -177,6 +179,22 @@ test('it warns when a snapshot turns tokens off, and when a model that was named
   );
   expect(await outputOf('sh', ['-c', second.curlLines[0]])).toContain('"digit": 7');
   await second.stop();
+});
+
+test('SIGKILL to it leaves neither Java nor a worker, and the next one clears its folders', async () => {
+  const { dir, env, workersOf } = await frontendFolder();
+  const options = { cwd: dir, env: { ...env, ...cache } };
+  const args = ['start', '--ncs', '--dt', '--model-store', store, '--models', 'digits.mar'];
+  const ownFolders = () => readdirSync(dir).filter((name) => name.startsWith('tsn-'));
+  const killed = launch(args, options);
+  await once(killed.child.stdout, 'data');
+  const [{ pid }] = await workersOf('digits');
+  const java = Number(await outputOf('ps', ['-o', 'ppid=', '-p', String(pid)]));
+  await killed.kill('SIGKILL');
+  await eventually(() => [java, pid].filter(isRunning)).toEqual([]);
+  expect(ownFolders()).not.toEqual([]);
+  await (await startServer(args, options)).stop();
+  expect(ownFolders()).toEqual([]);
 });
 
 test('stopping it stops the workers and removes the keys', async () => {

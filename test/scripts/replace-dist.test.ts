@@ -1,7 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { replaceDist } from '../../scripts/replace-dist.js';
+import { nextFolder, replaceDist } from '../../scripts/replace-dist.js';
 import { folderWith } from '../support/files.js';
 
 const OLD = {
@@ -24,6 +25,13 @@ test('a build replaces the old code and bytecode, and leaves the types and other
     'types/gone.d.ts',
   ]);
   expect(readFileSync(join(dist, 'index.js'), 'utf8')).toBe('new');
+});
+
+test("a build removes a killed build's folder, and leaves a running one's", () => {
+  const { pid: ended } = spawnSync('true');
+  const dist = folderWith({ [`.next-${ended}-abcdef/index.js`]: '' });
+  const folders = [nextFolder(dist), nextFolder(dist)].map((path) => basename(path));
+  expect(readdirSync(dist).sort()).toEqual(folders.sort());
 });
 
 test('a build with types replaces those too', () => {

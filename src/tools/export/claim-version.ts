@@ -1,10 +1,11 @@
-// Which number a new version gets. Making a folder either succeeds or fails as a whole, so of two
-// exports only one can make `.writing-<number>`, and only that one may write the number, in any form.
+// Which number a new version gets. Of two exports, only one can hold the claim `.writing-<number>`,
+// and only that one may write the number, in any form.
 
-import { accessSync, constants, mkdirSync } from 'node:fs';
+import { accessSync, constants, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { removeAtExit } from '../models/archive/scratch.js';
 import { isModelItself, listVersions } from '../models/versions/versions.js';
+import { freeIfAbandoned, tryClaim } from '../system/claim.js';
+import { makeFolder } from '../system/make-folder.js';
 
 export interface Claim {
   version: string;
@@ -28,31 +29,23 @@ export function checkVersionIsFree(home: string, wanted: bigint | undefined): vo
 }
 
 export function claimVersion(home: string, wanted: bigint | undefined): Claim {
-  mkdirSync(home, { recursive: true });
+  makeFolder(home);
   // A folder that cannot be listed would seem to have no versions.
   accessSync(home, constants.R_OK);
+  for (const name of readdirSync(home))
+    if (/^\.writing-\d+$/.test(name)) freeIfAbandoned(join(home, name));
   for (let number = wanted ?? (listVersions(home)[0]?.number ?? 0n) + 1n; ; number++) {
-    const workspace = join(home, `.writing-${number}`);
-    if (!makeFolder(workspace)) {
-      const message = `version ${number} is being written by another export. If that was killed, remove ${workspace}`;
+    const path = join(home, `.writing-${number}`);
+    const claim = tryClaim(path);
+    if (!claim) {
+      const message = `version ${number} is being written by another export. If none is running, remove ${path}`;
       if (wanted !== undefined) throw new Error(`The ${message}`);
       console.error(`warning: ${message}`);
       continue;
     }
-    removeAtExit(workspace);
     // Another export may have finished this number, and left, since the versions were listed.
     checkVersionIsFree(home, wanted);
     if (!listVersions(home).some((version) => version.number === number))
-      return { version: String(number), workspace };
-  }
-}
-
-function makeFolder(path: string): boolean {
-  try {
-    mkdirSync(path);
-    return true;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
-    throw error;
+      return { version: String(number), workspace: claim.workspace };
   }
 }

@@ -1,10 +1,9 @@
 // The Python environment that exporting needs. Serving never uses it.
 
 import { createHash } from 'node:crypto';
-import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cacheFolder } from '../models/archive/scratch.js';
-import { makePythonEnvironment } from './python-environment.js';
+import { ensurePythonEnvironment } from './python-environment.js';
 
 /** Optimum's exporter is written for the tracing exporter that later PyTorch versions retire. */
 const TORCH = '2.8.0';
@@ -23,14 +22,14 @@ const REQUIREMENTS = [
 ];
 
 /** Returns its Python, after making it if this is the first export. */
-export function exportPython(): string {
+export async function exportPython(): Promise<string> {
   const version = createHash('sha256').update(REQUIREMENTS.join()).digest('hex').slice(0, 8);
   const home = join(cacheFolder(), `export-${version}`);
-  const [python, stamp] = [join(home, 'bin/python'), join(home, 'complete')];
-  if (existsSync(stamp)) return python;
-
-  console.error(`Installing PyTorch and Optimum in ${home}. This takes a few minutes, once.`);
-  makePythonEnvironment(home, REQUIREMENTS);
-  writeFileSync(stamp, '');
-  return python;
+  await ensurePythonEnvironment({
+    home,
+    holds: 'PyTorch and Optimum',
+    requirements: REQUIREMENTS,
+    stamp: { name: 'complete', text: '' },
+  });
+  return join(home, 'bin/python');
 }

@@ -16,6 +16,7 @@ import { scratchFolder } from '../models/archive/scratch.js';
 import { hasCheckpoint } from '../models/hub.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { findingsText } from '../models/verification.js';
+import { makeFolder } from '../system/make-folder.js';
 import { configText, identityOf, labelsOf, readOwnConfig, type OwnConfig } from './carry-over.js';
 import { chooseTask, planModule } from './choose-task.js';
 import { settleHandlerKeys } from './handler-keys.js';
@@ -53,7 +54,7 @@ export async function exportModel(argument: string, options: ExportOptions): Pro
   if (existsSync(target) && readdirSync(target).length > 0)
     throw new Error(`${options.out} is not empty. Choose another --out.`);
   const source = await findSource(argument, options);
-  mkdirSync(dirname(target), { recursive: true });
+  makeFolder(dirname(target));
   const { dir, handler, comparison } = await buildModel(source, dirname(target), options);
   renameSync(dir, target);
   return `Wrote ${target}, with the handler ${handler}\n${comparison}`;

@@ -4,6 +4,7 @@ import { writeArchive } from '../models/archive/write.js';
 import { fittingTask } from '../models/fitting-task.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { isFolder, listVersions } from '../models/versions/versions.js';
+import { clearLeftovers } from '../system/owned-folders.js';
 import { checkVersionIsFree, claimVersion } from './claim-version.js';
 import { buildModel, type ExportOptions } from './export-model.js';
 import { AlreadyOnnx, findSource } from './source.js';
@@ -33,6 +34,8 @@ export async function exportVersion(
   const home = resolve(options.out, options.project, options.name);
   const nearest = nearestFolder(home);
   checkVersionIsFree(home, options.modelVersion);
+  // A killed export worked in whichever of these was the nearest then.
+  for (let dir = nearest; dir !== dirname(dir); dir = dirname(dir)) clearLeftovers(dir);
   const { model, handler, converted, comparison } = await asOnnx(argument, nearest, options);
   const packed = await asPacked(model, options.handler ?? handler);
   const filesOf = versionFiles(packed, options.name, options.remote ?? false);

@@ -92,19 +92,23 @@ export interface Exporter {
 
 /** The process starts at the first call, so a job that needs no Python installs none. */
 export function exporterFor(job: Job): Exporter {
+  let ready: Promise<string> | undefined;
   let started: Exporter | undefined;
   return {
-    call: (method, keywords) => (started ??= start(job)).call(method, keywords),
+    async call(method, keywords) {
+      const python = await (ready ??= exportPython());
+      return (started ??= start(python, job)).call(method, keywords);
+    },
     close: () => started?.close(),
   };
 }
 
-function start(job: Job): Exporter {
+function start(python: string, job: Job): Exporter {
   const dir = scratchFolder();
   for (const [name, source] of Object.entries(SOURCES))
     writeFileSync(join(dir, `${name}.py`), source);
   const child = spawn(
-    exportPython(),
+    python,
     ['-B', join(dir, 'main.py'), JSON.stringify({ ...job, tasks: recordsForPython() })],
     {
       stdio: ['pipe', 2, 2, 'pipe'],
@@ -117,7 +121,6 @@ function start(job: Job): Exporter {
     },
   );
   const close = (): void => void child.kill('SIGKILL');
-  process.prependOnceListener('exit', close);
   const ending = new Promise<string>((resolve) => {
     child.once('error', ({ message }) => resolve(message));
     child.once('exit', (code, signal) =>

@@ -1,20 +1,20 @@
 // This package as a tarball, for a new project to depend on. A dependency on its folder would tie
 // the project to one machine, and npm would run that folder's `prepare` script, as `npm pack` does.
 
-import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { create as createTar } from 'tar';
 import { readJsonObject } from '../../formats/values/json-file.js';
 import { scratchFolder } from '../models/archive/scratch.js';
+import { runStep } from '../system/run-step.js';
 
 const TYPES_CONFIG = 'tsconfig.build.json';
 /** Bytecode fits one build of Node, and a dot marks a build in progress. */
 const UNSHIPPED = /^\.|\.cache$/;
 
 /** Returns the path of a temporary tarball. Nothing in `packageRoot` changes. */
-export function packOwnPackage(packageRoot: string): string {
+export async function packOwnPackage(packageRoot: string): Promise<string> {
   const scratch = scratchFolder();
   const copy = join(scratch, 'package');
   const needsTypes = hasOutdatedTypes(packageRoot);
@@ -24,7 +24,7 @@ export function packOwnPackage(packageRoot: string): string {
     filter: (path) =>
       !UNSHIPPED.test(basename(path)) && !(needsTypes && basename(path) === 'types'),
   });
-  if (needsTypes) writeTypes(packageRoot, join(copy, 'dist/types'));
+  if (needsTypes) await writeTypes(packageRoot, join(copy, 'dist/types'));
   if (existsSync(join(packageRoot, 'LICENSE')))
     cpSync(join(packageRoot, 'LICENSE'), join(copy, 'LICENSE'));
   const manifest = readJsonObject(join(packageRoot, 'package.json'));
@@ -48,13 +48,12 @@ function hasOutdatedTypes(packageRoot: string): boolean {
   );
 }
 
-function writeTypes(checkout: string, outDir: string): void {
+async function writeTypes(checkout: string, outDir: string): Promise<void> {
   const config = join(checkout, TYPES_CONFIG);
   try {
     const tsc = createRequire(config).resolve('typescript/bin/tsc');
-    execFileSync(process.execPath, [tsc, '-p', config, '--noCheck', '--outDir', outDir], {
-      stdio: ['ignore', 2, 2],
-    });
+    if (!(await runStep(process.execPath, [tsc, '-p', config, '--noCheck', '--outDir', outDir])))
+      throw new Error('tsc failed');
   } catch (cause) {
     throw new Error(
       `The project needs this package's types, and they could not be built. Run "npm install" in ${checkout}, and try again.`,

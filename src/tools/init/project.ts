@@ -1,9 +1,12 @@
-import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { readJsonObject } from '../../formats/values/json-file.js';
 import { LENT_LIBRARIES } from '../../worker/handler-code/host.js';
+import { Contents } from '../models/archive/contents.js';
+import { scratchFolder } from '../models/archive/scratch.js';
 import { shellQuote } from '../models/curl-line.js';
 import { usableName } from '../models/plan.js';
+import { makeFolder } from '../system/make-folder.js';
 import { packOwnPackage } from './own-package.js';
 
 const HANDLER = `import { defineHandler, invalidInput } from 'torchserve-node';
@@ -58,7 +61,7 @@ const COMPILER_OPTIONS = {
 };
 
 /** Writes the project, and returns what to do next. It holds a copy of the package that wrote it. */
-export function writeProject(dir: string, packageRoot: string): string {
+export async function writeProject(dir: string, packageRoot: string): Promise<string> {
   const own = readJsonObject(join(packageRoot, 'package.json'));
   const tarball = `vendor/torchserve-node-${String(own.version)}.tgz`;
   const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
@@ -76,16 +79,34 @@ export function writeProject(dir: string, packageRoot: string): string {
   if (taken.length > 0)
     throw new Error(`${dir} already has ${taken.join(', ')}, so nothing was written`);
 
-  const packed = packOwnPackage(packageRoot);
-  mkdirSync(dirname(join(dir, tarball)), { recursive: true });
-  copyFileSync(packed, join(dir, tarball));
-  for (const [name, text] of Object.entries(files)) writeFileSync(join(dir, name), text);
+  makeFolder(dir);
+  const contents = new Contents();
+  contents.add(tarball, { path: await packOwnPackage(packageRoot) });
+  for (const [name, text] of Object.entries(files)) contents.add(name, { text });
+  writeAllOrNone(contents, dir);
   return [
     `Wrote ${resolve(dir)}. Next:`,
     `  cd ${shellQuote(dir)}`,
     '  npm install && npm test',
     '  torchserve-node dev . --watch',
   ].join('\n');
+}
+
+/** A file that a failure left behind would make the next try refuse the folder. */
+function writeAllOrNone(contents: Contents, dir: string): void {
+  const stage = scratchFolder(dir, '.writing-');
+  const moved: string[] = [];
+  try {
+    contents.writeFolder(stage, 'copy');
+    for (const name of contents.names) {
+      makeFolder(dirname(join(dir, name)));
+      renameSync(join(stage, name), join(dir, name));
+      moved.push(name);
+    }
+  } catch (cause) {
+    for (const name of moved) rmSync(join(dir, name));
+    throw new Error(`Nothing was written to ${dir}: ${(cause as Error).message}`, { cause });
+  }
 }
 
 function packageOf(dir: string, tarball: string, ownVersions: Record<string, string>): object {

@@ -1,18 +1,14 @@
 // Fetches a Hugging Face model that has ONNX weights, once per revision.
 
-import {
-  createWriteStream,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  writeFileSync,
-} from 'node:fs';
+import { createWriteStream, existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { ENCODER_FILE, isOnnxFile, USUAL_MODEL_FILES } from '../../formats/model-dir/model-file.js';
 import { sentenceModuleFiles } from '../../formats/model-dir/sentence-modules.js';
 import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
+import { makeFolder } from '../system/make-folder.js';
+import { moveIntoCache } from '../system/move-into-cache.js';
+import { clearLeftovers } from '../system/owned-folders.js';
 import { cacheFolder, scratchFolder } from './archive/scratch.js';
 import { needsEncoder } from './needs-encoder.js';
 import { companionFiles } from '../../../handlers/catalogue.js';
@@ -31,6 +27,7 @@ export async function fetchHubModel(id: string): Promise<string> {
   if (!MODEL_ID.test(id)) throw new Error(`"hf:${id}" is not of the form hf:<org>/<name>`);
   const home = join(cacheFolder(), 'hub', id);
   const pointer = join(home, 'latest');
+  clearLeftovers(home);
   let listing: Listing;
   try {
     listing = await listingOf(id);
@@ -43,15 +40,19 @@ export async function fetchHubModel(id: string): Promise<string> {
 
   const dir = join(home, listing.sha);
   if (!existsSync(dir)) {
-    mkdirSync(home, { recursive: true });
+    makeFolder(home);
     const partial = join(scratchFolder(home, '.fetching-'), 'model');
     await downloadModel(id, listing, partial);
-    // Another process may have been quicker.
-    if (!existsSync(dir)) renameSync(partial, dir);
+    moveIntoCache(partial, dir);
   }
   await addMissing(id, listing, dir, companionFiles());
   await addMissing(id, listing, dir, sentenceModuleFiles(dir));
-  writeFileSync(pointer, listing.sha);
+  if (!existsSync(pointer) || readFileSync(pointer, 'utf8') !== listing.sha) {
+    // Written in place, it would be left empty by a full disk.
+    const next = join(scratchFolder(home, '.fetching-'), 'latest');
+    writeFileSync(next, listing.sha);
+    renameSync(next, pointer);
+  }
   return dir;
 }
 
@@ -76,7 +77,7 @@ async function listingOf(id: string): Promise<Listing> {
 }
 
 async function save({ body }: Response, dir: string, name: string): Promise<void> {
-  mkdirSync(dirname(join(dir, name)), { recursive: true });
+  makeFolder(dirname(join(dir, name)));
   await pipeline(body ?? [], createWriteStream(join(dir, name)));
 }
 
@@ -124,7 +125,7 @@ async function addMissing(
     const response = await get(`${id}/resolve/${listing.sha}/${name}`);
     const partial = join(scratchFolder(dirname(dir), '.fetching-'), 'file');
     await pipeline(response.body ?? [], createWriteStream(partial));
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     renameSync(partial, path);
   }
 }

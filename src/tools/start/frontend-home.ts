@@ -1,12 +1,15 @@
 // The frontend's home is an unpacked `torchserve` wheel: its jar, version file and metrics config.
 
-import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { unzip } from '../models/archive/extract.js';
 import { isFile } from '../../formats/model-dir/handler-name.js';
 import { cacheFolder, scratchFolder } from '../models/archive/scratch.js';
+import { makeFolder } from '../system/make-folder.js';
+import { moveIntoCache } from '../system/move-into-cache.js';
+import { clearLeftovers } from '../system/owned-folders.js';
+import { runStep } from '../system/run-step.js';
 import { TORCHSERVE_VERSION, versionAt, type PythonInstall } from './python.js';
 
 const WHEEL = `torchserve-${TORCHSERVE_VERSION}-py3-none-any.whl`;
@@ -29,17 +32,17 @@ export async function findFrontendHome(
   if (named !== undefined) checkWheel(named);
 
   const home = join(cacheFolder(), `torchserve-${TORCHSERVE_VERSION}`);
+  clearLeftovers(dirname(home));
   if (existsSync(home)) return home;
-  mkdirSync(dirname(home), { recursive: true });
+  makeFolder(dirname(home));
   const scratch = scratchFolder(dirname(home), '.fetching-');
-  await unzip(named ?? downloadWheel(scratch), join(scratch, 'home'));
-  // Another process may have been quicker.
-  if (!existsSync(home)) renameSync(join(scratch, 'home'), home);
+  await unzip(named ?? (await downloadWheel(scratch)), join(scratch, 'home'));
+  moveIntoCache(join(scratch, 'home'), home);
   return home;
 }
 
 /** With pip, so that its index, proxy and certificate settings apply. */
-function downloadWheel(dir: string): string {
+async function downloadWheel(dir: string): Promise<string> {
   console.error(`Fetching the TorchServe ${TORCHSERVE_VERSION} frontend (42 MB), once`);
   const pip = [
     '-m',
@@ -51,10 +54,7 @@ function downloadWheel(dir: string): string {
     '--dest',
     dir,
   ];
-  const { status } = spawnSync('python3', [...pip, `torchserve==${TORCHSERVE_VERSION}`], {
-    stdio: ['ignore', 2, 2],
-  });
-  if (status !== 0) {
+  if (!(await runStep('python3', [...pip, `torchserve==${TORCHSERVE_VERSION}`]))) {
     throw new Error(
       `Cannot fetch the frontend with "python3 -m pip". Get ${WHEEL} from PyPI some other way, and name it with --frontend.`,
     );

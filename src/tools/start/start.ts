@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { FRONTEND_SIZE_LIMIT } from '../../formats/model-dir/settings.js';
+import { askBeforeKilling } from '../system/children.js';
 import { KEY_FILE, usageWhenReady } from './announce.js';
 import { ApiAddress } from './api-address.js';
 import { findFrontendHome } from './frontend-home.js';
@@ -65,6 +66,8 @@ export async function runFrontend(
     ...(process.env.TS_CONFIG_FILE && { TS_CONFIG_FILE: config.file }),
   };
   const frontend = spawn(java, args, { stdio: ['ignore', 2, 2], env });
+  // It removes the archives that it has unpacked.
+  askBeforeKilling(frontend);
   let stopping = false;
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     // The frontend stops its workers before it exits. A second signal does not wait for that.
@@ -73,7 +76,6 @@ export async function runFrontend(
       stopping = true;
     });
   }
-  process.once('exit', () => frontend.kill());
 
   const usesTokens =
     !options.disableTokenAuth &&

@@ -4,7 +4,6 @@ import {
   constants,
   copyFileSync,
   existsSync,
-  mkdirSync,
   readdirSync,
   readFileSync,
   renameSync,
@@ -12,6 +11,7 @@ import {
 import { join } from 'node:path';
 import type { Contents } from '../models/archive/contents.js';
 import { scratchFolder } from '../models/archive/scratch.js';
+import { makeFolder } from '../system/make-folder.js';
 import { CONFIG_FILE, readConfig, type ConfigFile } from './pbtxt/config-read.js';
 import { backendOf } from './pbtxt/config-schema.js';
 import { backendOfFiles, isFolder, versionsOf } from './repository.js';
@@ -44,7 +44,7 @@ export function existingConfig(
 export function publish(repository: string, models: Publication[]): void {
   for (const path of [repository, ...models.map(({ name }) => join(repository, name))])
     if (existsSync(path) && !isFolder(path)) throw new Error(`${path} is a file, not a folder`);
-  mkdirSync(repository, { recursive: true });
+  makeFolder(repository);
   const stage = scratchFolder(repository, '.writing-');
   for (const { name, files } of models) files.writeFolder(join(stage, name), 'copy');
   for (const { name } of models) merge(join(stage, name), join(repository, name));

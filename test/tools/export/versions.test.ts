@@ -6,8 +6,9 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { unzip } from '../../../src/tools/models/archive/extract.js';
+import { tryClaim } from '../../../src/tools/system/claim.js';
 import { cli, outputOf } from '../../support/command.js';
 import { CLI, fixture, folderWith, ROOT } from '../../support/files.js';
 import { addVersion, classifier } from '../../support/versions.js';
@@ -166,6 +167,19 @@ test('an export that is stopped leaves nothing', async () => {
 test('what a killed export leaves is never served, and does not block the next', async () => {
   const cwd = await interrupted('SIGKILL');
   expect((await cli(['pack', 'out/shop/m'], { cwd })).stderr).toContain('Using version 1 ');
+  expect((await cli(['export', AFFINE, ...INTO], { cwd })).stderr).not.toContain('warning');
+  expect(readdirSync(join(cwd, 'out/shop/m'))).toEqual(['1', '2']);
+});
+
+test("a killed export's claim goes, whichever number is written next", async () => {
+  const cwd = await interrupted('SIGKILL');
+  await addVersion(AFFINE, join(cwd, 'out'), ['--model-version', '7']);
+  expect(readdirSync(join(cwd, 'out/shop/m'))).toEqual(['1', '7']);
+});
+
+test('a number that a running process holds is refused, or skipped', async () => {
+  const cwd = folderWith({ 'out/shop/m/1/model.assets': '' });
+  onTestFinished(tryClaim(join(cwd, 'out/shop/m/.writing-2')).release);
   const again = (...flags) => cli(['export', AFFINE, ...INTO, ...flags], { cwd });
   expect((await again('--model-version', '2')).stderr).toMatch(/error: .*remove .*\.writing-2/);
   expect(await again()).toMatchObject({

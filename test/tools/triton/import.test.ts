@@ -171,6 +171,22 @@ test("without handler.labels a model's own labels are used, and a wrong entry fa
 
 test.each([
   ['config.pbtxt: line 2: expected } to close', () => affine('input {\nname: "x"')],
+  ['line 1: max_batch_size must be 0 or more, not -4', () => affine('max_batch_size: -4')],
+  ['max_batch_size must be at most 2147483647', () => affine('max_batch_size: 2147483648')],
+  ['count must be 0 or more, not -2', () => affine('instance_group { count: -2 }')],
+  ['gpus must be 0 or more, not -1', () => affine('instance_group { gpus: [0, -1] }')],
+  [
+    'microseconds must be 0 or more',
+    () => affine('dynamic_batching { max_queue_delay_microseconds: -1 }'),
+  ],
+  [
+    'max_queue_size must be 0 or more',
+    () => affine('dynamic_batching { default_queue_policy { max_queue_size: -1 } }'),
+  ],
+  [
+    'num_versions must be 0 or more',
+    () => affine('version_policy { latest { num_versions: -1 } }'),
+  ],
   ['is for the pytorch backend', () => affine('platform: "pytorch_libtorch"')],
   [
     'Import each of its ONNX models: a',

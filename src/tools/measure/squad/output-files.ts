@@ -5,13 +5,13 @@ import {
   closeSync,
   constants,
   existsSync,
-  mkdirSync,
   openSync,
   realpathSync,
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
 import { stringifyJson } from '../../../formats/values/json-write.js';
+import { makeFolder } from '../../system/make-folder.js';
 import type { Prediction } from './prediction.js';
 
 export type WriteFiles = (predictions: [id: string, Prediction][]) => void;
@@ -25,7 +25,7 @@ export function prepareOutputFiles(dir: string, isVersion2: boolean, input?: str
   const odds = join(dir, 'null_odds.json');
   if (isVersion2) files.push([odds, 'nullOdds']);
   try {
-    mkdirSync(dir, { recursive: true });
+    makeFolder(dir);
     accessSync(dir, constants.W_OK);
     for (const [path] of files.filter(([path]) => existsSync(path))) {
       if (input && realpathSync(path) === realpathSync(input))

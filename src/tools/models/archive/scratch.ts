@@ -1,23 +1,10 @@
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { ownedFolder, type Prefix } from '../../system/owned-folders.js';
 
-const folders: string[] = [];
-
-/** A new folder that is removed when this process exits. */
-export function scratchFolder(parent = tmpdir(), prefix = 'torchserve-node-'): string {
-  const folder = realpathSync(mkdtempSync(join(parent, prefix)));
-  removeAtExit(folder);
-  return folder;
-}
-
-export function removeAtExit(path: string): void {
-  if (folders.length === 0) {
-    process.once('exit', () => {
-      for (const folder of folders) rmSync(folder, { recursive: true, force: true });
-    });
-  }
-  folders.push(path);
+/** A new folder that is removed when this process exits, or by a later command if it is killed. */
+export function scratchFolder(parent = tmpdir(), prefix: Prefix = 'tsn-'): string {
+  return ownedFolder(parent, prefix);
 }
 
 /** Where downloads are kept for this user. */

@@ -37,10 +37,7 @@ export async function buildPlan(
   const args = [`--onnx=${onnxPath}`, `--saveEngine=${plan}`, ...flags];
   console.error(`Running ${trtexec} ${args.join(' ')}`);
   const child = spawn(trtexec, args, { stdio: ['ignore', process.stderr, process.stderr] });
-  const stop = (): void => void child.kill();
-  process.once('exit', stop);
   const [code, signal] = (await once(child, 'exit')) as [number | null, string | null];
-  process.off('exit', stop);
   if (code === 0 && statSync(plan, { throwIfNoEntry: false })?.size) return plan;
   const outcome = code === 0 ? 'wrote no plan' : `failed with ${signal ?? `exit code ${code}`}`;
   throw new Error(

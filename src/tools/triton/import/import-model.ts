@@ -1,6 +1,6 @@
 // `triton import`: one version of a Triton ONNX model becomes a model directory for base_handler.
 
-import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync, renameSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { dump } from 'js-yaml';
 import { Contents } from '../../models/archive/contents.js';
@@ -10,6 +10,7 @@ import { scratchFolder } from '../../models/archive/scratch.js';
 import { usableName } from '../../models/plan.js';
 import { CONFIG_FILE, readConfig } from '../pbtxt/config-read.js';
 import { backendOf, type TritonConfig } from '../pbtxt/config-schema.js';
+import { makeFolder } from '../../system/make-folder.js';
 import { lossesOf } from './import-losses.js';
 import { modelConfigOf } from './import-settings.js';
 import { readLabelLines } from '../label-files.js';
@@ -87,7 +88,7 @@ export async function importModel(modelDir: string, options: TritonImportOptions
   };
   files.add(MODEL_MANIFEST, { text: JSON.stringify({ runtime: 'python', model }, null, 2) });
   files.add(MODEL_CONFIG_FILE, { text: dump(settings) });
-  mkdirSync(dirname(target), { recursive: true });
+  makeFolder(dirname(target));
   const stage = join(scratchFolder(dirname(target), '.importing-'), 'model');
   files.writeFolder(stage, 'copy');
   renameSync(stage, target);

@@ -7,6 +7,7 @@ import { parsePbtxt, type Field, type Value } from './parse.js';
 import { lineError } from './tokens.js';
 
 export const CONFIG_FILE = 'config.pbtxt';
+const MAX_COUNT = 2 ** 31 - 1;
 
 export interface ConfigFile {
   text: string;
@@ -63,6 +64,11 @@ function fieldOf(name: string, values: Value[], type: Type): unknown {
   const word = value.kind === 'word' ? value.text : '';
   if (type === 'string') return value.kind === 'string' ? value.text : wrong('text in quotes');
   if (type === 'integer') return integerOf(word) ?? wrong('a whole number');
+  if (type === 'count' || type === 'unsigned') {
+    const number = integerOf(word) ?? wrong('a whole number');
+    if (number < 0) wrong('0 or more');
+    return type === 'count' && number > MAX_COUNT ? wrong(`at most ${MAX_COUNT}`) : number;
+  }
   if (type === 'bool')
     return (
       /^(t|[tT]rue|1)$/.test(word) || (!/^(f|[fF]alse|0)$/.test(word) && wrong('true or false'))

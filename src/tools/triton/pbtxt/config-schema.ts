@@ -30,6 +30,10 @@ const CONTROLS = [
 export type Type =
   | 'string'
   | 'integer'
+  /** From 0 to the most that 32 bits hold with a sign. */
+  | 'count'
+  /** From 0, in 64 bits. */
+  | 'unsigned'
   | 'bool'
   | { enum: readonly string[] }
   | { list: Type }
@@ -44,6 +48,7 @@ const listOf = <const Fields extends Schema>(fields: Fields): { list: { message:
   list: message(fields),
 });
 const INTEGERS = { list: 'integer' } as const;
+const COUNTS = { list: 'count' } as const;
 
 const TENSORS = listOf({
   name: 'string',
@@ -64,21 +69,21 @@ export const CONFIG_SCHEMA = {
   backend: 'string',
   runtime: 'string',
   default_model_filename: 'string',
-  max_batch_size: 'integer',
+  max_batch_size: 'count',
   input: TENSORS,
   output: TENSORS,
   batch_input: listOf({ target_name: { list: 'string' } }),
   dynamic_batching: message({
-    preferred_batch_size: INTEGERS,
-    max_queue_delay_microseconds: 'integer',
-    default_queue_policy: message({ max_queue_size: 'integer' }),
+    preferred_batch_size: COUNTS,
+    max_queue_delay_microseconds: 'unsigned',
+    default_queue_policy: message({ max_queue_size: 'unsigned' }),
   }),
   sequence_batching: message({
-    max_sequence_idle_microseconds: 'integer',
-    direct: message({ max_queue_delay_microseconds: 'integer' }),
+    max_sequence_idle_microseconds: 'unsigned',
+    direct: message({ max_queue_delay_microseconds: 'unsigned' }),
     oldest: message({
-      max_candidate_sequences: 'integer',
-      max_queue_delay_microseconds: 'integer',
+      max_candidate_sequences: 'count',
+      max_queue_delay_microseconds: 'unsigned',
     }),
     control_input: listOf({
       name: 'string',
@@ -100,13 +105,13 @@ export const CONFIG_SCHEMA = {
   }),
   instance_group: listOf({
     name: 'string',
-    count: 'integer',
+    count: 'count',
     kind: { enum: KINDS },
-    gpus: INTEGERS,
+    gpus: COUNTS,
     passive: 'bool',
   }),
   version_policy: message({
-    latest: message({ num_versions: 'integer' }),
+    latest: message({ num_versions: 'unsigned' }),
     all: message({}),
     specific: message({ versions: INTEGERS }),
   }),
@@ -129,7 +134,11 @@ type ValueOf<T> = T extends { message: infer Fields }
       ? Record<string, ValueOf<Item>>
       : T extends { enum: readonly (infer Name)[] }
         ? Name
-        : { string: string; integer: number; bool: boolean }[T & ('string' | 'integer' | 'bool')];
+        : T extends 'string'
+          ? string
+          : T extends 'bool'
+            ? boolean
+            : number;
 
 /** Any field may be absent. */
 export type TritonConfig = ValueOf<{ message: typeof CONFIG_SCHEMA }>;

@@ -42,7 +42,7 @@ export async function startServer(args, { cwd = undefined, env = {} } = {}) {
   const printed = await Promise.race([once(child.stdout, 'data').then(String), exit]);
   if (typeof printed !== 'string') throw new Error(`The server exited with ${printed}:\n${log}`);
   const [url] = /http:\/\/[\d.:]+/.exec(printed);
-  return { url, curlLines: printed.trim().split('\n'), log: () => log, stop };
+  return { url, curlLines: printed.trim().split('\n'), log: () => log, stop, child };
 }
 
 export const startDev = (args, options = {}) =>

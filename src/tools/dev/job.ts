@@ -2,6 +2,7 @@ import type { ServerResponse } from 'node:http';
 import type { InferenceRequest, InferenceResponse } from '../../../protocol/messages.js';
 import { streamsOn } from '../worker-client/batch.js';
 import { HttpError, sendError } from './http-error.js';
+import { Outbox } from './outbox.js';
 
 /** A request that waits for a worker's answer. */
 export interface Job {
@@ -10,7 +11,7 @@ export interface Job {
   alone?: boolean;
   /** Whether its client is still there. */
   isOpen(): boolean;
-  /** Resolves when the client has taken it. */
+  /** Resolves when there is room for more, which is seldom later than at once. */
   respond(response: InferenceResponse): Promise<void>;
   fail(code: number, message: string): void;
 }
@@ -20,33 +21,29 @@ export function workerError(code: number, message: string): HttpError {
 }
 
 export function httpJob(request: InferenceRequest, client: ServerResponse): Job {
+  const outbox = new Outbox(client);
+  let isAnswered = false;
   return {
     request,
-    isOpen: () => !client.destroyed,
+    isOpen: () => outbox.isOpen,
     fail(code, message) {
-      if (!client.writableEnded) sendError(client, workerError(code, message));
+      if (!isAnswered) outbox.afterWriting(() => sendError(client, workerError(code, message)));
+      isAnswered = true;
     },
     async respond(response) {
-      if (client.destroyed || client.writableEnded) return;
+      if (isAnswered || !outbox.isOpen) return;
       const more = streamsOn(response);
       if (!client.headersSent) {
         if (response.contentType) client.setHeader('content-type', response.contentType);
         for (const [name, value] of response.headers) client.setHeader(name, value);
         if (more === undefined) client.setHeader('content-length', response.body.length);
         client.writeHead(response.status, response.phrase || undefined);
+        if (more && response.body.length === 0) client.flushHeaders();
       }
-      if (!more) client.end(response.body);
-      else if (!client.write(response.body)) await drainOf(client);
+      outbox.add(response.body);
+      isAnswered = !more;
+      if (isAnswered) outbox.afterWriting(() => client.end());
+      await Outbox.room();
     },
   };
-}
-
-function drainOf(client: ServerResponse): Promise<void> {
-  return new Promise((resolve) => {
-    const done = (): void => {
-      client.off('drain', done).off('close', done);
-      resolve();
-    };
-    client.on('drain', done).on('close', done);
-  });
 }

@@ -1,10 +1,10 @@
 // From an HTTP request to the message that the frontend would make of it.
 
 import type { IncomingMessage } from 'node:http';
-import { Busboy, type BusboyHeaders } from '@fastify/busboy';
 import { RequestHeaders } from '../../../protocol/headers.js';
 import type { Parameter } from '../../../protocol/messages.js';
 import { HttpError } from './http-error.js';
+import { multipartFields } from './multipart.js';
 
 /** The client's headers, in its own letter case, and those that the route adds. */
 export function headersOf(
@@ -27,13 +27,7 @@ export async function parametersOf(
     case 'application/x-www-form-urlencoded':
       return formFields(body.toString('latin1'));
     case 'multipart/form-data':
-      return multipartFields(body, request.headers as BusboyHeaders).catch((error: unknown) => {
-        throw new HttpError(
-          400,
-          'BadRequestException',
-          `Invalid multipart body: ${(error as Error).message}`,
-        );
-      });
+      return multipartFields(body, request.headers['content-type'] ?? '');
     default:
       return [{ name: 'body', contentType, value: body }];
   }
@@ -55,10 +49,10 @@ async function readBody(request: IncomingMessage, maxBytes: number): Promise<Buf
   );
 }
 
-/** Like the frontend, drops what has no `=`: so JSON sent as a form has no fields at all. */
+/** Like the frontend, drops a last field that has no `=`: so JSON sent as a form has no fields at all. */
 export function formFields(form: string): Parameter[] {
-  return form.split('&').flatMap((field) => {
-    const at = field.indexOf('=');
+  return form.split('&').flatMap((field, index, { length }) => {
+    const at = (index < length - 1 ? `${field}=` : field).indexOf('=');
     if (at <= 0) return [];
     const name = unescaped(field.slice(0, at)).toString();
     return [{ name, contentType: '', value: unescaped(field.slice(at + 1)) }];
@@ -71,26 +65,4 @@ function unescaped(text: string): Buffer {
     .replaceAll('+', ' ')
     .replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)));
   return Buffer.from(decoded, 'latin1');
-}
-
-function multipartFields(body: Buffer, headers: BusboyHeaders): Promise<Parameter[]> {
-  return new Promise((resolve, reject) => {
-    const parameters: Parameter[] = [];
-    // Every part is read as a file, so that its bytes stay as they are.
-    const parser = new Busboy({ headers, isPartAFile: () => true });
-    parser.on('file', (name, stream, fileName: string | undefined, _encoding, mimeType) => {
-      const parameter = {
-        name,
-        contentType: fileName === undefined ? '' : mimeType,
-        value: Buffer.alloc(0),
-      };
-      parameters.push(parameter);
-      const chunks: Buffer[] = [];
-      stream.on('data', (chunk: Buffer) => chunks.push(chunk));
-      stream.on('end', () => (parameter.value = Buffer.concat(chunks)));
-      stream.on('error', reject);
-    });
-    parser.on('error', reject).on('finish', () => resolve(parameters));
-    parser.end(body);
-  });
 }

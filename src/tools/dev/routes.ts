@@ -1,6 +1,7 @@
 // The frontend's inference, management and metrics routes that `dev` has, all on one port.
 
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { unescape } from 'node:querystring';
 import { v7 as uuid } from 'uuid';
 import type { Parameter } from '../../../protocol/messages.js';
 import { customizedMetadata, describeModel } from './describe.js';
@@ -43,7 +44,10 @@ const ROUTES: [RegExp, Action][] = [
     /^\/v2\/models\/(?<model>[^/]+)\/(?<verb>infer|explain)$/,
     (call) => predict(call, { explain: explains(call) }),
   ],
-  [/^\/models\/(?<model>[^/]+)\/invoke$/, (call) => predict(call, {}, formFields(call.query))],
+  [
+    /^\/models\/(?<model>[^/]+)\/invoke$/,
+    (call) => predict(call, {}, formFields(`${call.query}&`)),
+  ],
   [/^\/models\/(?<model>[^/]+)(?:\/(?<version>[^/]+))?$/, readOnly(describe)],
   [/^\/models$/, readOnly(listModels)],
   [/^\/metrics$/, readOnly(showMetrics)],
@@ -60,7 +64,8 @@ export async function answer(
   response.setHeader('x-request-id', id);
   response.once('finish', () => site.metrics.countResponse(response.statusCode));
   try {
-    const [, path = '', query = ''] = /^([^?]*?)\/?(?:\?(.*))?$/.exec(request.url ?? '') ?? [];
+    const [, escaped = '', query = ''] = /^([^?]*?)\/?(?:\?(.*))?$/.exec(request.url ?? '') ?? [];
+    const path = unescape(escaped);
     const route = ROUTES.find(([pattern]) => pattern.test(path));
     if (!route)
       throw new HttpError(

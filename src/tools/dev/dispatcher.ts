@@ -23,7 +23,7 @@ export class Dispatcher {
     private readonly queue: JobQueue,
     private readonly batching: Batching,
   ) {
-    void worker.exited.then(() => this.death.abort());
+    void worker.died.then(() => this.death.abort());
   }
 
   get isIdle(): boolean {

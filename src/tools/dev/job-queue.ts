@@ -47,6 +47,11 @@ export class JobQueue {
     for (const job of this.jobs.splice(0)) job.fail(code, message);
   }
 
+  /** Gives its jobs to another queue, as far as that has room. */
+  handOver(next: JobQueue): void {
+    while (this.jobs[0] && next.offer(this.jobs[0])) this.jobs.shift();
+  }
+
   private nextJob(signal: AbortSignal, timeoutMs?: number): Promise<void> {
     return new Promise((resolve) => {
       const wake = (): void => {

@@ -10,6 +10,7 @@ import { Dispatcher, type Batching } from './dispatcher.js';
 import { HttpError } from './http-error.js';
 import type { Job } from './job.js';
 import { JobQueue } from './job-queue.js';
+import { copyModel, removeCopy } from './last-good.js';
 
 export interface ServeOptions {
   /** The worker program and its arguments. */
@@ -17,6 +18,8 @@ export interface ServeOptions {
   envelope: string;
   /** With it there is one worker, which may pause for as long as it likes. */
   inspectPort: number | undefined;
+  /** Whether its files may be edited while it serves. */
+  isWatched: boolean;
   onMetricLine: (line: string) => void;
 }
 
@@ -34,7 +37,9 @@ export class ServedModel {
   readonly batching: Batching;
   readonly queue: JobQueue;
   readonly workers: WorkerSlot[];
-  private retired = false;
+  private readonly retirement = new AbortController();
+  private readonly edit = new AbortController();
+  private lastGood: PreparedModel | undefined;
 
   constructor(
     readonly name: string,
@@ -73,14 +78,24 @@ export class ServedModel {
 
   /** Resolves once every worker has loaded the model. A failure now is final; later ones are retried. */
   async start(signal?: AbortSignal): Promise<void> {
-    const loads = await Promise.allSettled(
-      this.workers.map(async (slot) => (slot.process = await this.loadWorker(signal))),
-    );
+    const [copyFailure, loads] = await Promise.all([
+      this.options.isWatched ? this.keepCopy() : undefined,
+      Promise.allSettled(
+        this.workers.map(
+          async (slot) => (slot.process = await this.loadWorker(this.model, signal)),
+        ),
+      ),
+    ]);
     const failure = loads.find((load) => load.status === 'rejected');
-    if (failure) {
+    // The copy may hold part of the edit that aborted this.
+    if (failure || signal?.aborted) {
       await this.retire();
-      throw failure.reason;
+      throw failure ? failure.reason : signal?.reason;
     }
+    if (copyFailure)
+      console.error(
+        `warning: cannot keep a copy of ${this.name} as its last good version: ${copyFailure.message}`,
+      );
     for (const slot of this.workers) void this.keepServing(slot);
   }
 
@@ -91,19 +106,40 @@ export class ServedModel {
     throw new HttpError(503, 'ServiceUnavailableException', message);
   }
 
-  /** Answers what it has already taken, and then ends its workers. */
-  async retire(): Promise<void> {
-    this.retired = true;
+  /** Says that its files are no longer those that it loaded. */
+  markEdited(): void {
+    this.edit.abort();
+  }
+
+  /** Answers what it has already taken, or leaves that to `next` if it has no worker, and then ends its workers. */
+  async retire(next?: ServedModel): Promise<void> {
+    this.markEdited();
+    this.retirement.abort();
     const isBusy = ({ dispatcher }: WorkerSlot): boolean => dispatcher?.isIdle === false;
     while (this.isHealthy && (this.queue.length > 0 || this.workers.some(isBusy))) await sleep(10);
+    if (next) this.queue.handOver(next.queue);
     this.queue.failAll(503, 'The model was reloaded');
     for (const { process } of this.workers) await process?.kill();
+    if (this.lastGood) await removeCopy(this.lastGood);
   }
 
   /** Separate from starting, because until then the version before holds the port. */
   openInspector(): void {
-    const pid = this.workers[0]?.process?.pid;
-    if (pid && this.options.inspectPort !== undefined) process.kill(pid, 'SIGUSR1');
+    if (this.options.inspectPort !== undefined) this.workers[0]?.process?.openInspector();
+  }
+
+  private get retired(): boolean {
+    return this.retirement.signal.aborted;
+  }
+
+  /** Gives the failure, if any. It is not worth showing if the load fails too. */
+  private async keepCopy(): Promise<Error | undefined> {
+    try {
+      this.lastGood = await copyModel(this.model);
+      return undefined;
+    } catch (error) {
+      return error as Error;
+    }
   }
 
   private async keepServing(slot: WorkerSlot): Promise<void> {
@@ -116,11 +152,12 @@ export class ServedModel {
       }
       if (this.retired) return;
       try {
-        slot.process = await this.loadWorker();
+        slot.process = await this.loadReplacement();
         slot.startTime = new Date();
         if (this.retired) return slot.process.kill();
         this.openInspector();
       } catch (error) {
+        if (this.retired) return;
         const { message } = error as Error;
         console.error(message);
         if (!this.isHealthy) this.queue.failAll(503, message);
@@ -129,8 +166,18 @@ export class ServedModel {
     }
   }
 
-  private async loadWorker(signal?: AbortSignal): Promise<WorkerProcess> {
-    const { name, model, options } = this;
+  /** From the model's own files while they are unchanged, since a handler may reach beyond its folder. */
+  private async loadReplacement(): Promise<WorkerProcess> {
+    const { model, lastGood, edit, retirement } = this;
+    if (!lastGood) return this.loadWorker(model, retirement.signal);
+    return this.loadWorker(model, edit.signal).catch(() =>
+      this.loadWorker(lastGood, retirement.signal),
+    );
+  }
+
+  private async loadWorker(model: PreparedModel, signal?: AbortSignal): Promise<WorkerProcess> {
+    signal?.throwIfAborted();
+    const { name, options } = this;
     const worker = await WorkerProcess.start({
       command:
         options.inspectPort === undefined

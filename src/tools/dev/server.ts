@@ -29,6 +29,8 @@ export async function startDevServer(
   workerCommand: string[],
   options: DevOptions,
 ): Promise<string[]> {
+  // Whoever read its output may go away, as `head` does.
+  for (const output of [process.stdout, process.stderr]) output.on('error', () => undefined);
   const metrics = new Metrics();
   const models = new Map<string, ServedModel>();
   const reloads: [url: string, reload: (signal: AbortSignal) => Promise<void>][] = [];
@@ -44,6 +46,7 @@ export async function startDevServer(
       command: workerCommand,
       envelope: options.envelope ?? '',
       inspectPort: options.inspect && options.inspect + index,
+      isWatched: options.watch === true,
       onMetricLine: (line: string) => metrics.addWorkerLine(line),
     };
     models.set(name, new ServedModel(name, url, model, serving));
@@ -89,12 +92,13 @@ async function reload(
   make: () => Promise<ServedModel>,
 ): Promise<void> {
   const start = performance.now();
+  models.get(name)?.markEdited();
   try {
     const next = await make();
     await next.start(signal);
     void models
       .get(name)
-      ?.retire()
+      ?.retire(next)
       .then(() => next.openInspector());
     models.set(name, next);
     console.error(`[${name}] Reloaded in ${Math.round(performance.now() - start)} ms`);

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import {
   cli,
   hasCurl,
@@ -106,6 +106,32 @@ test('a worker that is killed while idle is replaced before it is needed', async
     .poll(async () => [pid, -1].includes(await pidOf('single')), { timeout: 10_000 })
     .toBe(false);
   expect(await (await call('single', {})).text()).toBe('ok');
+});
+
+test('a dead worker whose child holds its output is replaced, and fails no later request', async () => {
+  const handler = `import { spawn } from 'node:child_process';
+    const start = () => spawn(process.execPath, ['-e', 'setTimeout(() => {}, 60_000)'], { stdio: 'inherit' });
+    export const handle = (data) => data && [data[0].body.spawn ? [process.pid, start().pid] : 'ok'];`;
+  const { url } = await startDev([modelDir({ files: { 'handler.ts': handler } })]);
+  const [worker, child] = await (
+    await postJson(`${url}/predictions/model`, { spawn: true })
+  ).json();
+  onTestFinished(() => void process.kill(child));
+  process.kill(worker, 'SIGKILL');
+  // Once dev has reaped the worker, it knows of its death.
+  await vi.waitFor(() => expect(() => process.kill(worker, 0)).toThrow('ESRCH'), 10_000);
+  expect(await (await postJson(`${url}/predictions/model`, {})).text()).toBe('ok');
+  expect(isRunning(child)).toBe(true);
+});
+
+test('it serves on when its stdout and stderr are closed', async () => {
+  const { url, child } = await startDev([fixtureModel('scripted.ts:single')]);
+  child.stdout.destroy();
+  child.stderr.destroy();
+  for (const script of [{ log: 'one' }, { log: 'two' }, { exit: 1 }, { log: 'three' }]) {
+    const { status } = await postJson(`${url}/predictions/model`, script);
+    expect(status).toBe(script.exit ? 500 : 200);
+  }
 });
 
 test('a full queue gets a 503, and an oversized body a 413', async () => {

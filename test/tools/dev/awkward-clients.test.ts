@@ -1,4 +1,5 @@
 import { buffer } from 'node:stream/consumers';
+import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, expect, test } from 'vitest';
 import { peakMemoryOf } from '../../../src/tools/worker-client/peak-memory.js';
@@ -24,7 +25,7 @@ test('a client that never reads is disconnected, and memory does not follow its 
   const next = await postJson(url, { count: 1 }, { signal: AbortSignal.timeout(40_000) });
   expect(await next.text()).toBe('0 ');
   expect(peakMemoryOf(server.child.pid) - before).toBeLessThan(300 * MB);
-  await expect(buffer(response)).rejects.toThrow('aborted');
+  await expect(finished(response.resume())).rejects.toThrow('aborted');
   await expect.poll(server.log).toContain('a client that stopped reading was disconnected');
 });
 
@@ -34,7 +35,7 @@ test('the limit is on all clients together, and the one furthest behind goes', a
   const other = await unreadResponse(url, { count: 30, size: MB });
   await (await postJson(url, { count: 1 })).text();
   expect((await buffer(other)).length).toBe(30 * MB);
-  await expect(buffer(furthest)).rejects.toThrow('aborted');
+  await expect(finished(furthest.resume())).rejects.toThrow('aborted');
 });
 
 test('a client that reads more slowly than the model writes gets all of a stream over the limit', async () => {
@@ -44,7 +45,7 @@ test('a client that reads more slowly than the model writes gets all of a stream
   });
   let size = 0;
   for await (const chunk of response) {
-    if ((size % MB) + chunk.length >= MB) await sleep(10);
+    if (size < 30 * MB && (size % MB) + chunk.length >= MB) await sleep(100);
     size += chunk.length;
   }
   expect(size).toBe(120 * MB);

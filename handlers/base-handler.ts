@@ -40,6 +40,7 @@ export const handle = defineHandler({
       model,
       leads.map(({ feeds }) => feeds),
       stacks,
+      leads.map((request) => request.price()),
     );
     const outputsOf = new Map(leads.map((request, index) => [request, results[index]]));
     return batch.map((request) => {

@@ -2,10 +2,12 @@
 
 import { expects, invalidInput, type Tensor } from 'torchserve-node';
 import { softmax, toFloat32, topK, unstack } from 'torchserve-node/onnx';
-import { defineEncoder, textOf, type Tokenizer } from 'torchserve-node/text';
+import { defineEncoder, textOf, type EncoderRequest, type Tokenizer } from 'torchserve-node/text';
 
-/** Each proposal repeats the whole text. */
+/** For one text. Each proposal repeats all of it. */
 const MAX_PROPOSALS = 10_000;
+/** A proposal's keys and numbers, at their shortest. */
+const PROPOSAL_BYTES = 40;
 
 interface Proposal {
   position: number;
@@ -16,10 +18,10 @@ interface Proposal {
 export const handle = defineEncoder<{ top_k: number; targets: string | string[] }, Proposal[][]>({
   parameters: { top_k: expects.whole(1), targets: expects.texts },
 
-  initialize(model, tokenizer) {
-    const { maskId } = tokenizer.facts;
+  initialize(model, shared) {
+    const { maskId, specialIds } = shared.facts;
     if (maskId === undefined) throw new Error('The tokenizer has no mask token');
-    const mask = tokenizer.tokenOf(maskId);
+    const mask = shared.tokenOf(maskId);
     const { name: output = '', dims = [] } = model.outputs[0] ?? {};
     // A graph need not declare its shapes.
     const isPerToken = dims.length === 0 || dims.length === 3;
@@ -32,7 +34,8 @@ export const handle = defineEncoder<{ top_k: number; targets: string | string[] 
     return {
       outputNames: [output],
       sample: `Hello, ${mask}.`,
-      async task(input, { top_k: k = 5, targets }) {
+      async task(input, { top_k: k = 5, targets }, request: EncoderRequest) {
+        const { tokenizer, cost } = request;
         const encoding = await tokenizer.encode(textOf(input));
         const positions = [...encoding.ids.keys()].filter(
           (position) => encoding.ids[position] === maskId,
@@ -45,14 +48,21 @@ export const handle = defineEncoder<{ top_k: number; targets: string | string[] 
         if (positions.length * k > MAX_PROPOSALS)
           invalidInput(`top_k times the number of masks is over ${MAX_PROPOSALS}`);
         const allowed =
-          targets === undefined ? undefined : await idsOf([targets].flat(), tokenizer);
+          targets === undefined
+            ? undefined
+            : await request.once(targets, () => idsOf([targets].flat(), tokenizer));
+        const vocabulary = Number(dims[2]) || maskId;
+        const proposals = positions.length * Math.min(k, allowed?.length ?? vocabulary);
+        // Each token that is spelled takes a character or more.
+        const spelled = encoding.ids.filter((id) => !specialIds.includes(id)).length;
+        cost.add('answerBytes', proposals * (PROPOSAL_BYTES + spelled), 'Lower top_k');
 
         const describe = async ({ position, token, score }: Proposal): Promise<object> => ({
           score: Math.fround(score),
           token,
-          token_str: await tokenizer.decode([token], { skipSpecial: false }),
+          token_str: await shared.decode([token], { skipSpecial: false }),
           // With several masks, the others have to stay visible.
-          sequence: await tokenizer.decode(encoding.ids.with(position, token), {
+          sequence: await shared.decode(encoding.ids.with(position, token), {
             skipSpecial: positions.length === 1,
           }),
         });

@@ -1,11 +1,12 @@
 // A question and a context in, the span of the context that answers it out.
 
-import { expects, invalidInput } from 'torchserve-node';
+import { expects, invalidInput, type Cost } from 'torchserve-node';
 import { floatsOf, softmax, topK } from 'torchserve-node/onnx';
 import {
   defineEncoder,
   slicerOf,
   textOf,
+  type EncoderRequest,
   type Encoding,
   type Tokenizer,
   type Tokens,
@@ -33,6 +34,14 @@ type Parameters = {
 /** The question, and the context's tokens from `offset` on. */
 type Window = Encoding & { offset: number };
 
+/** A context, as it was read for one question. */
+interface Passage {
+  slice: ReturnType<typeof slicerOf>;
+  tokens: Tokens;
+  windows: Window[];
+  cost: Cost;
+}
+
 interface Logits {
   start: Float32Array;
   end: Float32Array;
@@ -58,10 +67,11 @@ export const handle = defineEncoder<Parameters, Logits>({
   fields: ['question', 'context'],
   parameters: PARAMETERS,
 
-  initialize: (_model, tokenizer) => ({
+  initialize: () => ({
     outputNames: ['start_logits', 'end_logits'],
     sample: { question: 'Who?', context: 'Me.' },
-    async task(input, parameters) {
+    async task(input, parameters, request: EncoderRequest) {
+      const { tokenizer, cost } = request;
       if (typeof input !== 'object' || input === null)
         invalidInput('send JSON as {"question": "...", "context": "..."}');
       const fields = input as Record<string, unknown>;
@@ -69,13 +79,16 @@ export const handle = defineEncoder<Parameters, Logits>({
         textOf(fields.question, 'question'),
         textOf(fields.context, 'context'),
       ];
-      const tokens = await tokenizer.tokenize(context, MAX_WINDOWS * tokenizer.facts.maxLength);
+      const most = Math.min(MAX_WINDOWS * tokenizer.facts.maxLength, cost.limitOf('tokens'));
+      const tokens = await tokenizer.tokenize(context, most);
+      cost.check('tokens', tokens.ids.length, 'Send a shorter context');
       const windows = windowsOf(
         (await tokenizer.tokenize(question)).ids,
         tokens.ids,
         parameters,
         tokenizer,
       );
+      const slice = request.once(tokens, () => slicerOf(context));
       return {
         encodings: windows,
         reduce: (outputs) => ({
@@ -83,7 +96,7 @@ export const handle = defineEncoder<Parameters, Logits>({
           end: floatsOf(outputs, 'end_logits').slice(),
         }),
         answer(logits) {
-          const best = answersOf(context, tokens, windows, logits, parameters);
+          const best = answersOf({ slice, tokens, windows, cost }, logits, parameters);
           return best.length === 1 ? best[0] : best;
         },
       };
@@ -138,14 +151,12 @@ function windowsOf(
 }
 
 function answersOf(
-  context: string,
-  tokens: Tokens,
-  windows: Window[],
+  { slice, tokens, windows, cost }: Passage,
   logits: Logits[],
   parameters: Partial<Parameters>,
 ): Answer[] {
   const { top_k: k = 1, max_answer_len: longest = 15, align_to_words: aligns = true } = parameters;
-  const [slice, offsets, words] = [slicerOf(context), tokens.offsets(), tokens.wordIds()];
+  const [offsets, words] = [tokens.offsets(), tokens.wordIds()];
   const byText = new Map<string, Answer>();
   let impossible: Answer = { score: Infinity, start: 0, end: 0, answer: '' };
 
@@ -170,10 +181,7 @@ function answersOf(
     });
     if (scored(0, 0).score < impossible.score) impossible = { ...impossible, ...scored(0, 0) };
 
-    const spans: [number, number][] = [];
-    for (let from = 1; from <= length; from++) {
-      for (let to = from; to <= length && to - from < longest; to++) spans.push([from, to]);
-    }
+    const { spans, scores } = spansOf(starts, ends, longest);
     const widen = (position: number, step: 1 | -1): number => {
       let at = offset + position - 1;
       while (
@@ -186,10 +194,11 @@ function answersOf(
       return at;
     };
     // Several spans can widen to the same words, and then their scores add up.
-    const scores = spans.map(([from, to]) => (starts[from] ?? 0) * (ends[to] ?? 0));
     for (const { index: span } of topK(scores, aligns ? 2 * k + 10 : k)) {
-      const [from = 0, to = 0] = spans[span] ?? [];
+      const [from = 0, to = 0] = spans.subarray(2 * span, 2 * span + 2);
       const [start = 0, end = 0] = [offsets[widen(from, -1)]?.[0], offsets[widen(to, 1)]?.[1]];
+      // One token can be a word of any length.
+      cost.add('characters', end - start, 'Lower top_k or max_answer_len');
       const answer = slice(start, end);
       const { score, ...extra } = scored(from, to);
       const same = byText.get(answer.toLowerCase());
@@ -205,6 +214,25 @@ function answersOf(
   if (!parameters.return_logits || !parameters.handle_impossible_answer) return best;
   const none = nullLogitsOf(logits);
   return best.map((answer) => ({ ...answer, ...none }));
+}
+
+/** Every span of up to `longest` tokens, as its first and last, and its score. The first token is no part of any. */
+function spansOf(
+  starts: Float64Array,
+  ends: Float64Array,
+  longest: number,
+): { spans: Uint32Array; scores: Float64Array } {
+  const most = starts.length * Math.min(longest, starts.length);
+  const [spans, scores] = [new Uint32Array(2 * most), new Float64Array(most)];
+  let count = 0;
+  for (let from = 1; from < starts.length; from++) {
+    for (let to = from; to < ends.length && to - from < longest; to++, count++) {
+      spans[2 * count] = from;
+      spans[2 * count + 1] = to;
+      scores[count] = (starts[from] as number) * (ends[to] as number);
+    }
+  }
+  return { spans, scores: scores.subarray(0, count) };
 }
 
 /** An answer keeps its first span's place and logits. SQuAD ranks by the highest, which a later window may have. */

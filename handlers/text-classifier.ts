@@ -9,7 +9,7 @@ import {
   softmax,
   topK,
 } from 'torchserve-node/onnx';
-import { defineEncoder, textOf } from 'torchserve-node/text';
+import { defineEncoder, textOf, type EncoderRequest } from 'torchserve-node/text';
 
 const FUNCTIONS = {
   softmax,
@@ -29,7 +29,7 @@ export const handle = defineEncoder<Parameters, Float32Array>({
     top_k: expects.whole(1),
   },
 
-  initialize(model, tokenizer, context) {
+  initialize(model, _, context) {
     const labelOf = loadLabels(context.modelDir, model.outputs[0]);
     const { name = '', dims = [] } = model.outputs[0] ?? {};
     if (dims.length !== 2)
@@ -45,7 +45,11 @@ export const handle = defineEncoder<Parameters, Float32Array>({
     return {
       outputNames: [name],
       sample: 'Hello, world.',
-      task: async (input, { function_to_apply: chosen, top_k: k }) => ({
+      task: async (
+        input,
+        { function_to_apply: chosen, top_k: k },
+        { tokenizer }: EncoderRequest,
+      ) => ({
         encodings: [await tokenizer.encode(...textsOf(input))],
         reduce: (outputs) => floatsOf(outputs, name).slice(),
         answer([logits = new Float32Array()]) {

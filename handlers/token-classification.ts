@@ -2,7 +2,14 @@
 
 import { expects, type Tensor } from 'torchserve-node';
 import { loadLabels, softmax, toFloat32, topK, unstack } from 'torchserve-node/onnx';
-import { defineEncoder, slicerOf, textOf, type Tokenizer, type Tokens } from 'torchserve-node/text';
+import {
+  defineEncoder,
+  slicerOf,
+  textOf,
+  type EncoderRequest,
+  type Tokenizer,
+  type Tokens,
+} from 'torchserve-node/text';
 
 const STRATEGIES = ['none', 'simple', 'first', 'average', 'max'] as const;
 type Strategy = (typeof STRATEGIES)[number];
@@ -47,12 +54,18 @@ export const handle = defineEncoder<
     return {
       outputNames: [output],
       sample: 'Hello, world.',
-      async task(input, { aggregation_strategy: strategy = 'none', ignore_labels: ignored = 'O' }) {
+      async task(
+        input,
+        { aggregation_strategy: strategy = 'none', ignore_labels: ignored = 'O' },
+        request: EncoderRequest,
+      ) {
         const text = textOf(input);
-        const tokens = await tokenizer.tokenize(text);
+        const tokens = await request.tokenizer.tokenize(text);
         const encoding = tokenizer.assemble(tokens.ids);
         const [{ start: first, length } = { start: 0, length: 0 }] = encoding.parts;
-        const isWanted = (label: string): boolean => ![ignored].flat().includes(label);
+        const places = placesOf(text, tokens, length, tokenizer);
+        const unwanted = request.once(ignored, () => new Set([ignored].flat()));
+        const isWanted = (label: string): boolean => !unwanted.has(label);
         return {
           encodings: [encoding],
           reduce: (outputs) =>
@@ -60,7 +73,10 @@ export const handle = defineEncoder<
               .slice(first, first + length)
               .map((row) => softmax(toFloat32(row))),
           answer([scores = []]) {
-            const pieces = piecesOf(text, tokens, scores, tokenizer);
+            const pieces = places.map((place, at) => ({
+              ...place,
+              scores: scores[at] as Float64Array,
+            }));
             if (strategy === 'none') {
               const entities = pieces.map(classify).map(({ entity, score, ...place }, at) => ({
                 entity,
@@ -86,24 +102,25 @@ export const handle = defineEncoder<
   },
 });
 
-function piecesOf(
+/** Of the `count` tokens that the model reads. */
+function placesOf(
   text: string,
   tokens: Tokens,
-  scores: Float64Array[],
+  count: number,
   tokenizer: Tokenizer,
-): Piece[] {
+): Omit<Piece, 'scores'>[] {
   const [slice, offsets] = [slicerOf(text), tokens.offsets()];
-  const skipped = tokenizer.facts.truncatesLeft ? tokens.ids.length - scores.length : 0;
-  return scores.map((own, at) => {
+  const skipped = tokenizer.facts.truncatesLeft ? tokens.ids.length - count : 0;
+  return Array.from({ length: count }, (_, at) => {
     const [id = 0, [start, end] = [0, 0]] = [tokens.ids[skipped + at], offsets[skipped + at]];
     if (id === tokenizer.facts.unknownId)
-      return { word: slice(start, end), scores: own, start, end, continuesWord: false };
+      return { word: slice(start, end), start, end, continuesWord: false };
     const word = tokenizer.tokenOf(id);
     // A marked token is longer than its text. Without marks, a word goes on where there is no space.
     const continuesWord = tokenizer.facts.marksSubwords
       ? [...word].length !== end - start
       : start > 0 && !slice(start - 1, start + 1).includes(' ');
-    return { word, scores: own, start, end, continuesWord };
+    return { word, start, end, continuesWord };
   });
 }
 

@@ -3,6 +3,7 @@ export type { ModelConfig } from '../formats/model-dir/model-config.js';
 export type { Tensor, TensorType } from '../formats/tensor/tensor.js';
 export type { StoppingCriterion } from '../sdk/handler/batch-state.js';
 export { Context, type SystemProperties } from '../sdk/handler/context.js';
+export type { Cost } from '../sdk/handler/cost.js';
 export type { Handle, RequestData } from '../sdk/handler/define.js';
 export { defineHandler, type HandlerDefinition } from '../sdk/handler/define-handler.js';
 export { defineStream, type StreamDefinition } from '../sdk/handler/define-stream.js';

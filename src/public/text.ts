@@ -2,7 +2,9 @@ export {
   defineEncoder,
   type Encoder,
   type EncoderDefinition,
+  type EncoderRequest,
   type EncoderTask,
+  type RequestEncoder,
 } from '../inference/text/define-encoder.js';
 export { defineGenerator } from '../inference/generation/define-generator.js';
 export { loadEmbedder } from '../inference/text/embedder.js';

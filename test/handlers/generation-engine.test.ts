@@ -78,7 +78,7 @@ test('a request that asks for too many tokens in all gets a 400', async () => {
   expect(await staggeredAnswers(worker, [ask(5)], 0)).toMatchObject([{ length: 2 }]);
   expect(await worker.predict(rest(ask(6)))).toMatchObject({
     code: 400,
-    message: expect.stringContaining('12 new tokens in all, and node.maxNewTokens allows 10'),
+    message: expect.stringContaining('12 new tokens or more, and node.maxNewTokens allows 10'),
   });
 });
 

@@ -157,7 +157,7 @@ test.each([
       inputs: Array(2000).fill({ question: 'a', context: 'b '.repeat(300) }),
       parameters: { doc_stride: 55 },
     },
-    /more than 262144 tokens/,
+    /node.maxTokens allows 262144/,
   ],
   ['question-answering', 'just text', /"question": "...", "context"/],
   ['question-answering', { question: 'a', context: ' ' }, /the context is empty/],

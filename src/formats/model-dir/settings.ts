@@ -1,7 +1,8 @@
 // The worker's settings: the `node:` section of a model's config.
 
 import { isAbsolute } from 'node:path';
-import { expects, firstComplaint, type Rules } from '../values/expects.js';
+import { expects, firstComplaint, type Rule, type Rules } from '../values/expects.js';
+import { COST_UNITS, type LimitSetting } from './cost-limits.js';
 
 /** The frontend's own default for `max_response_size` and `max_request_size`. */
 export const FRONTEND_SIZE_LIMIT = 6_553_500;
@@ -9,6 +10,9 @@ export const FRONTEND_SIZE_LIMIT = 6_553_500;
 export const MAX_RESPONSE_SIZE_VARIABLE = 'TORCHSERVE_NODE_MAX_RESPONSE_SIZE';
 /** How `dev` changes the default of `node.errorDetail`. */
 export const ERROR_DETAIL_VARIABLE = 'TORCHSERVE_NODE_ERROR_DETAIL';
+
+/** Outranks `node.deadline`, for a command that waits longer than the model's config says. 0 is none. */
+export const DEADLINE_VARIABLE = 'TORCHSERVE_NODE_DEADLINE';
 
 /** Outranks `node.logLevel`, so that `check` shows a model's warnings whatever that says. */
 export const LOG_LEVEL_VARIABLE = 'TORCHSERVE_NODE_LOG_LEVEL';
@@ -25,7 +29,7 @@ export type LogLevel = (typeof LOG_LEVELS)[number];
 export type Provider = (typeof PROVIDERS)[number];
 export type ErrorDetail = (typeof ERROR_DETAILS)[number];
 
-export interface Settings {
+export interface Settings extends Partial<Record<LimitSetting, number>> {
   threads?: number;
   spin?: boolean;
   providers?: Provider[];
@@ -34,7 +38,8 @@ export interface Settings {
   cacheMemory?: number | string;
   prefixCache?: boolean | number;
   speculation?: boolean;
-  maxNewTokens?: number;
+  /** In seconds, where the frontend's timeout is not the config's. */
+  deadline?: number | false;
   maxResponseSize: number;
   compactJson: boolean;
   grpcStreaming: boolean;
@@ -66,7 +71,13 @@ const RULES: Rules<Required<Settings>> = {
     (value) => expects.boolean.accepts(value) || expects.whole(0).accepts(value),
   ),
   speculation: expects.boolean,
-  maxNewTokens: expects.whole(1),
+  ...(Object.fromEntries(
+    Object.values(COST_UNITS).map(({ setting }) => [setting, expects.whole(1)]),
+  ) as Record<LimitSetting, Rule<number>>),
+  deadline: expects.rule(
+    'false or a whole number of seconds',
+    (value) => value === false || expects.whole(1).accepts(value),
+  ),
   maxResponseSize: expects.whole(1),
   compactJson: expects.boolean,
   grpcStreaming: expects.boolean,
@@ -113,6 +124,7 @@ export function readSettings(config: { node?: unknown }, env = process.env): Set
     energyWattsPerCore: 4,
     errorDetail: ERROR_DETAILS.find((detail) => detail === env[ERROR_DETAIL_VARIABLE]) ?? 'message',
     ...given,
+    ...(env[DEADLINE_VARIABLE] && { deadline: Number(env[DEADLINE_VARIABLE]) || false }),
     logLevel:
       LOG_LEVELS.find((level) => level === env[LOG_LEVEL_VARIABLE]) ?? given.logLevel ?? 'debug',
     maxResponseSize:

@@ -1,7 +1,7 @@
 // From a request's finished sequences to the answer that its pipeline gives.
 
 import type { Completion } from './completion.js';
-import type { Reader, Request } from './read-request.js';
+import { echoOf, type Reader, type Request } from './read-request.js';
 import type { GeneratorKind, Settings } from './setting-rules.js';
 
 /** How the keys of an answer begin. */
@@ -11,11 +11,6 @@ const KEYS: Record<GeneratorKind, string> = {
   summarization: 'summary',
   translation: 'translation',
 };
-
-/** What the text of a request's input begins with: a causal model's prompt, or nothing. */
-export function echoOf({ prompts, settings }: Request, { isCausal }: Reader, index = 0): string {
-  return isCausal && (settings.return_full_text ?? !settings.stream) ? (prompts[index] ?? '') : '';
-}
 
 /** For a request that does not stream, once all its sequences have ended. */
 export async function answerOf(request: Request, reader: Reader): Promise<unknown> {

@@ -1,14 +1,15 @@
 import { readSettings } from '../../formats/model-dir/settings.js';
 import type { Context } from '../../sdk/handler/context.js';
+import { Cost } from '../../sdk/handler/cost.js';
 import type { Handle } from '../../sdk/handler/define.js';
 import { defineHandler } from '../../sdk/handler/define-handler.js';
 import { STILL_WORKING } from '../../sdk/handler/stream-result.js';
 import { warmUp } from '../onnx/warm-up.js';
 import { loadTokenizer } from '../text/load-tokenizer.js';
-import { answerOf, echoOf } from './answers.js';
+import { answerOf } from './answers.js';
 import { Cache } from './cache/cache.js';
 import { checkLimits, limitsOf, megabytes, type Limits } from './limits.js';
-import { readRequest, type Reader, type Request } from './read-request.js';
+import { echoOf, readRequest, type Reader, type Request } from './read-request.js';
 import { openRunner } from './runners/open-runner.js';
 import { Scheduler } from './scheduler.js';
 import type { Sequence } from './sequence.js';
@@ -33,7 +34,7 @@ export function defineGenerator(
     initialize: (context) => loadGenerator(context, kind),
 
     async prepare(input, generator, context, idx) {
-      const request = await accept(input, generator);
+      const request = await accept(input, generator, context.costOf(idx));
       if (request.settings.stream) context.setResponseContentType(idx, 'text/plain; charset=utf-8');
       return request;
     },
@@ -60,7 +61,11 @@ async function loadGenerator(context: Context, kind: GeneratorKind): Promise<Gen
   const generator = { scheduler, turns, limits, isCausal, tokenizer, settings, vocabulary };
   // A made-up cache would not fit a made-up mask, so the decoder is warmed up by generating.
   await warmUp(context, async () => {
-    const sample = await accept({ inputs: 'Hi', parameters: { max_new_tokens: 2 } }, generator);
+    const sample = await accept(
+      { inputs: 'Hi', parameters: { max_new_tokens: 2 } },
+      generator,
+      new Cost(),
+    );
     for await (const chunk of generate(sample, generator)) void chunk;
   });
   return generator;
@@ -70,8 +75,8 @@ function sequencesOf({ completions }: Request): Sequence[] {
   return completions.map(({ sequence }) => sequence);
 }
 
-async function accept(input: unknown, generator: Generator): Promise<Request> {
-  const request = await readRequest(input, generator);
+async function accept(input: unknown, generator: Generator, cost: Cost): Promise<Request> {
+  const request = await readRequest(input, generator, cost);
   checkLimits(sequencesOf(request), generator.scheduler, generator.limits);
   return request;
 }
@@ -86,7 +91,10 @@ async function* generate(
   turns.open(ticket);
   try {
     for (;;) {
-      if (!isOver(ticket)) await turns.take();
+      if (!isOver(ticket)) {
+        request.cost.checkTime();
+        await turns.take();
+      }
       for (const { failure } of ticket.sequences) if (failure) throw failure.thrown;
       // Another request may drive the model on while this one's text is being decoded.
       const wasOver = isOver(ticket);

@@ -10,8 +10,6 @@ import { readModelJson } from '../onnx/model-json.js';
 import type { Scheduled } from './job.js';
 import type { Scheduler } from './scheduler.js';
 
-/** The longest list of inputs, each with the default number of new tokens. */
-const MAX_NEW_TOKENS = 2048 * 256;
 const KEPT_TOKENS = 4096;
 const LEAST_DEFAULT_BUDGET = 2 ** 26;
 
@@ -20,15 +18,13 @@ export interface Limits {
   budget: number;
   /** How many tokens of finished texts stay cached. At 0, no prefix is shared. */
   keptTokens: number;
-  /** For all of a request's texts together. */
-  newTokens: number;
   /** The length beyond which Transformers changes the model's rotary factors. */
   shortRotary: number | undefined;
 }
 
 /** Call it once the model is loaded. */
 export function limitsOf(context: Context): Limits {
-  const { cacheMemory, prefixCache = true, maxNewTokens } = readSettings(context.modelYamlConfig);
+  const { cacheMemory, prefixCache = true } = readSettings(context.modelYamlConfig);
   const memory = Math.min(process.constrainedMemory() || Infinity, totalmem());
   const workers = context.modelYamlConfig.minWorkers || 1;
   return {
@@ -37,7 +33,6 @@ export function limitsOf(context: Context): Limits {
         ? defaultBudget(memory, workers, process.memoryUsage.rss())
         : bytesIn(cacheMemory),
     keptTokens: prefixCache === true ? KEPT_TOKENS : Number(prefixCache),
-    newTokens: maxNewTokens ?? MAX_NEW_TOKENS,
     shortRotary: shortRotaryOf(readModelJson(context, CHECKPOINT_CONFIG)),
   };
 }
@@ -63,14 +58,8 @@ function shortRotaryOf(config: Record<string, unknown>): number | undefined {
 export function checkLimits(
   sequences: readonly Scheduled[],
   scheduler: Scheduler,
-  { newTokens, shortRotary = Infinity }: Limits,
+  { shortRotary = Infinity }: Limits,
 ): void {
-  const asked = sequences.reduce((sum, { limit }) => sum + limit, 0);
-  if (asked > newTokens) {
-    invalidInput(
-      `the request may come to ${asked} new tokens in all, and node.maxNewTokens allows ${newTokens}. Send fewer inputs, or lower max_new_tokens`,
-    );
-  }
   const { cache } = scheduler;
   for (const sequence of sequences) {
     const { prompt, start, limit, strategy } = sequence;

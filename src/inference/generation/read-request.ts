@@ -1,7 +1,9 @@
 // From a request's body to the sequences that answer it.
 
+import type { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
-import { readTextRequest, textOf } from '../text/read-text.js';
+import { fewAtATime } from '../text/few-at-a-time.js';
+import { IN_PARTS, readTextRequest, textOf } from '../text/read-text.js';
 import type { Tokenizer } from '../text/tokenizer.js';
 import { Completion } from './completion.js';
 import { processorsFor } from './logits-processors.js';
@@ -9,9 +11,6 @@ import { Sequence } from './sequence.js';
 import type { Settings } from './setting-rules.js';
 import { checkTokenIds, requestSettings, type ModelSettings } from './settings.js';
 import { stopStringsFor } from './stop-strings.js';
-
-/** As many as a request may have inputs. */
-const MAX_TEXTS = 2048;
 
 /** What reading a request takes of a model. */
 export interface Reader {
@@ -28,27 +27,39 @@ export interface Request {
   completions: Completion[];
   settings: Settings;
   isList: boolean;
+  cost: Cost;
 }
 
 /** @throws PredictionException with 400 */
-export async function readRequest(input: unknown, reader: Reader): Promise<Request> {
-  const { isCausal, tokenizer, vocabulary } = reader;
-  const { inputs, isList, parameters } = readTextRequest(input);
+export async function readRequest(input: unknown, reader: Reader, cost: Cost): Promise<Request> {
+  const { isCausal, vocabulary } = reader;
+  const tokenizer = reader.tokenizer.chargedTo(cost);
+  const { inputs, isList, parameters } = readTextRequest(input, cost);
   const { settings: asked, given } = requestSettings(reader.settings, parameters);
   if (asked.stream && (isList || asked.return_tensors))
     invalidInput('a stream is the text for one input');
-  if (inputs.length * asked.num_return_sequences > MAX_TEXTS)
-    invalidInput(`the inputs times num_return_sequences make more than ${MAX_TEXTS} texts`);
+  cost.check(
+    'inputs',
+    inputs.length * asked.num_return_sequences,
+    'Each counts num_return_sequences times',
+  );
+  cost.check(
+    'characters',
+    inputs.length * (asked.prefix?.length ?? 0),
+    'The prefix counts for each input',
+  );
   checkTokenIds(asked, (id) => (vocabulary ? id < vocabulary : tokenizer.tokenOf(id) !== ''));
-  const settings = isCausal ? await withRoomForPrefix(asked, given, reader) : asked;
-  const completesStop = stopStringsFor(tokenizer, settings.stop_strings);
+  const settings = isCausal
+    ? await withRoomForPrefix(asked, given, { ...reader, tokenizer })
+    : asked;
+  const completesStop = stopStringsFor(reader.tokenizer, settings.stop_strings);
   const steering = { settings, processors: processorsFor(settings), completesStop };
   const draws = settings.num_beams > 1 ? 1 : settings.num_return_sequences;
   const mayTruncate = settings.truncation && settings.truncation !== 'do_not_truncate';
   const { maxLength } = tokenizer.facts;
 
   const prompts = inputs.map((item) => textOf(item));
-  const completions = prompts.map(async (text) => {
+  const completions = await fewAtATime(prompts, async (text) => {
     const prompt = await tokenizer.encode((settings.prefix ?? '') + text);
     const start = isCausal ? prompt.ids : [settings.decoder_start_token_id as number];
     const room = maxLength - start.length;
@@ -65,12 +76,29 @@ export async function readRequest(input: unknown, reader: Reader): Promise<Reque
     if (wanted > room && (given.max_new_tokens ?? given.max_length) !== undefined) {
       invalidInput(`${wanted} new tokens were asked for, and the model has room for ${room}`);
     }
+    const limit = Math.min(wanted, room);
+    cost.add('promptTokens', draws * prompt.ids.length, IN_PARTS);
+    cost.add('newTokens', draws * limit, 'Send fewer inputs, or lower max_new_tokens');
     return Array.from({ length: draws }, (_, draw) => {
-      const sequence = new Sequence(prompt, start, Math.min(wanted, room), steering, draw);
-      return new Completion(sequence, tokenizer, settings, isCausal ? start : []);
+      const sequence = new Sequence(prompt, start, limit, steering, draw);
+      return new Completion(sequence, reader.tokenizer, settings, isCausal ? start : []);
     });
   });
-  return { prompts, completions: (await Promise.all(completions)).flat(), settings, isList };
+  const request = { prompts, completions: completions.flat(), settings, isList, cost };
+  if (!settings.stream && !settings.return_tensors) {
+    const echoed = prompts.reduce((sum, _, at) => sum + echoOf(request, reader, at).length, 0);
+    cost.add(
+      'answerBytes',
+      echoed * settings.num_return_sequences,
+      'Set return_full_text to false',
+    );
+  }
+  return request;
+}
+
+/** What the text of a request's input begins with: a causal model's prompt, or nothing. */
+export function echoOf({ prompts, settings }: Request, { isCausal }: Reader, index = 0): string {
+  return isCausal && (settings.return_full_text ?? !settings.stream) ? (prompts[index] ?? '') : '';
 }
 
 /** The pipeline does not count a prefix towards `max_length`, nor towards a caller's `min_length`. */

@@ -8,6 +8,7 @@ import { classCountOf, classify, labelsOf } from './classification.js';
 import { mapsOf, mapTextsOf, withMaps } from './map-outputs.js';
 import type { OnnxModel, Tensors, TensorSpec } from './model.js';
 import { readTensor } from './signature.js';
+import type { Price } from './tensor-cost.js';
 
 const LISTED_DEFAULTS = 8;
 
@@ -16,6 +17,8 @@ export interface TensorRequest {
   feeds: Tensors;
   /** Whether it is a single tensor from the `kservev2` envelope, whose request may have more. */
   isPart: boolean;
+  /** For `runRequests`. */
+  price(): Price;
   /** The response, in the form that the request had. */
   answer(outputs: Tensors): unknown;
 }
@@ -31,6 +34,11 @@ export function readTensorRequest(
   idx: number,
 ): TensorRequest {
   const body = parsed(input);
+  const priceOf = (answered: readonly string[]) => (): Price => ({
+    cost: context.costOf(idx),
+    answered,
+  });
+  const whole = model.outputs.map(({ name }) => name);
   const inputOf = (name: unknown): TensorSpec | undefined =>
     model.inputs.find((spec) => spec.name === name) ??
     model.optionalInputs.find((spec) => spec.name === name);
@@ -52,15 +60,26 @@ export function readTensorRequest(
     return {
       feeds: feedsOf([[model.inputs[0]?.name, body]]),
       isPart: false,
+      price: priceOf(whole),
       answer: plain,
     };
   }
   if ('datatype' in body && !inputOf('datatype'))
-    return { feeds: feedsOf([[body.name, body]]), isPart: true, answer: asTensors };
+    return {
+      feeds: feedsOf([[body.name, body]]),
+      isPart: true,
+      price: priceOf([]),
+      answer: asTensors,
+    };
 
   const { inputs, outputs: wanted, id } = body;
   if (!Array.isArray(inputs) || !inputs.every(isRecord) || inputs.length === 0) {
-    return { feeds: feedsOf(Object.entries(body)), isPart: false, answer: plain };
+    return {
+      feeds: feedsOf(Object.entries(body)),
+      isPart: false,
+      price: priceOf(whole),
+      answer: plain,
+    };
   }
   const requested: unknown[] =
     Array.isArray(wanted) && wanted.length > 0 ? wanted : [...model.outputs];
@@ -76,6 +95,7 @@ export function readTensorRequest(
   return {
     feeds: feedsOf(inputs.map((tensor) => [tensor.name, tensor])),
     isPart: false,
+    price: priceOf(whole.filter((name) => classCounts.has(name) && !classCounts.get(name))),
     answer: (outputs) => ({
       id: typeof id === 'string' ? id : context.getRequestId(idx),
       model_name: context.manifest?.model.modelName ?? context.modelName,

@@ -1,24 +1,22 @@
 import type { Rules } from '../../formats/values/expects.js';
 import type { Context } from '../../sdk/handler/context.js';
+import { Cost } from '../../sdk/handler/cost.js';
 import type { Awaitable, Handle } from '../../sdk/handler/define.js';
 import { defineHandler } from '../../sdk/handler/define-handler.js';
-import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
+import { messageOf, PredictionException } from '../../sdk/handler/errors.js';
 import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel, Tensors } from '../onnx/model.js';
 import { readModelJson } from '../onnx/model-json.js';
 import { openModel } from '../onnx/open-model.js';
 import { warmUp } from '../onnx/warm-up.js';
 import { warnOfUnsupported } from '../onnx/warn-unsupported.js';
+import { fewAtATime } from './few-at-a-time.js';
 import { loadTokenizer } from './load-tokenizer.js';
 import { ignoresPadding } from './positions.js';
-import { readTextRequest, type TextFormat } from './read-text.js';
-import { checkEncoderInputs, runEncoder } from './run-encoder.js';
+import { IN_PARTS, readTextRequest, type TextFormat } from './read-text.js';
+import { checkEncoderInputs, encoderRuns } from './run-encoder.js';
 import { inspectQuestionOrder } from './tokenizer-settings.js';
 import type { Encoding, Tokenizer } from './tokenizer.js';
-
-/** The worker answers no one else while it runs a request's tokens. */
-const MAX_TOKENS = 2 ** 18;
-const TASKS_AT_ONCE = 16;
 
 /** The work for one input. */
 export interface EncoderTask<Row> {
@@ -36,6 +34,32 @@ export interface Encoder<Parameters, Row> {
   sample: unknown;
 }
 
+/** The request that an input belongs to. */
+export interface EncoderRequest {
+  /** Its tokens are added for it. A task adds what else it can foresee, such as `answerBytes`. */
+  cost: Cost;
+  /** The model's, charged to that cost. */
+  tokenizer: Tokenizer;
+  /** Makes a value once for all of the request's inputs, such as from a parameter. */
+  once<Value>(key: unknown, make: () => Value): Value;
+}
+
+/** An encoder whose tasks know their request. */
+export interface RequestEncoder<Parameters, Row> extends Omit<Encoder<Parameters, Row>, 'task'> {
+  task(
+    input: unknown,
+    parameters: Partial<Parameters>,
+    request: EncoderRequest,
+  ): Promise<EncoderTask<Row>>;
+}
+
+/** A request's tasks, each with a row for each encoding that has been run. */
+interface Work<Row> {
+  cost: Cost;
+  tasks: { task: EncoderTask<Row>; rows: Row[] }[];
+  missingRows: number;
+}
+
 export interface EncoderDefinition<Parameters, Row> extends TextFormat {
   /** A request's parameters. The model's config may give each a default under `handler:`. */
   parameters: Rules<Parameters>;
@@ -43,7 +67,7 @@ export interface EncoderDefinition<Parameters, Row> extends TextFormat {
     model: OnnxModel,
     tokenizer: Tokenizer,
     context: Context,
-  ): Awaitable<Encoder<Parameters, Row>>;
+  ): Awaitable<Encoder<Parameters, Row> | RequestEncoder<Parameters, Row>>;
 }
 
 /** Builds the `handle` of a transformer encoder. The inputs of a whole batch are run together, grouped by length. */
@@ -62,7 +86,11 @@ export function defineEncoder<Parameters, Row>(
       );
       if (model.outputs.some(({ name }) => name === 'start_logits'))
         warnOfUnsupported(context, inspectQuestionOrder);
-      const encoder = await definition.initialize(model, tokenizer, context);
+      const encoder: RequestEncoder<Parameters, Row> = await definition.initialize(
+        model,
+        tokenizer,
+        context,
+      );
       const absent = encoder.outputNames.filter(
         (name) => !model.outputs.some((output) => output.name === name),
       );
@@ -79,65 +107,119 @@ export function defineEncoder<Parameters, Row>(
       );
       const mayPad = ignoresPadding(readModelJson(context, 'config.json'), padsLeft, pools);
 
-      const run = async (tasks: EncoderTask<Row>[]): Promise<Row[][]> => {
-        const items = tasks.flatMap((task) =>
-          task.encodings.map((encoding) => ({
-            encoding,
-            reduce: (outputs: Tensors) => task.reduce(outputs, encoding),
-          })),
+      const plan = (
+        inputs: unknown[],
+        parameters: Partial<Parameters>,
+        cost: Cost,
+      ): Promise<Work<Row>> =>
+        workFor(inputs, cost, tokenizer, (input, request) =>
+          encoder.task(input, parameters, request),
         );
-        const rows = await runEncoder(model, items, padId, encoder.outputNames, mayPad);
-        return tasks.map(({ encodings }) => rows.splice(0, encodings.length));
-      };
-      await checkDefaults(encoder, defaults);
-      await warmUp(context, async () => {
-        const sample = await encoder.task(encoder.sample, defaults);
-        await sample.answer((await run([sample])).flat());
-      });
-      return { encoder, defaults, run };
-    },
-
-    async prepare(input, { encoder, defaults }, context, idx) {
-      const { inputs, isList, parameters: given } = readTextRequest(input, definition);
-      const parameters = { ...defaults, ...readParameters(given, definition.parameters) };
-      const tasks: EncoderTask<Row>[] = [];
-      // A few at a time, so that an excess shows before all of it is built.
-      for (let [start, tokens] = [0, 0]; start < inputs.length; start += TASKS_AT_ONCE) {
-        const some = await Promise.all(
-          inputs.slice(start, start + TASKS_AT_ONCE).map((item) => encoder.task(item, parameters)),
+      /** A request that the deadline cuts short has a failure in its place. */
+      const run = async <Own extends Work<Row>>(
+        batch: Own[],
+      ): Promise<(Own | PredictionException)[]> => {
+        const items = batch.flatMap((work) =>
+          work.tasks.flatMap(({ task, rows }) =>
+            task.encodings.map((encoding, at) => ({
+              encoding,
+              take(outputs: Tensors) {
+                rows[at] = task.reduce(outputs, encoding);
+                work.missingRows--;
+              },
+            })),
+          ),
         );
-        for (const { ids } of some.flatMap(({ encodings }) => encodings)) tokens += ids.length;
-        if (tokens > MAX_TOKENS)
-          invalidInput(
-            `its inputs come to more than ${MAX_TOKENS} tokens; send them in several requests`,
+        const { cost } = batch[0] as Own;
+        const runs = encoderRuns(model, items, padId, encoder.outputNames, mayPad);
+        try {
+          await cost.deadline.inSlices(
+            runs,
+            batch.every((work) => work.cost === cost),
           );
-        tasks.push(...some);
-      }
-      const cut = tasks.flatMap(({ encodings }) => encodings).find(({ truncated }) => truncated);
+          return batch;
+        } catch (thrown) {
+          if (!(thrown instanceof PredictionException)) throw thrown;
+          return batch.map((work) => (work.missingRows > 0 ? thrown : work));
+        }
+      };
+      await checkDefaults((parameters) => plan([encoder.sample], parameters, new Cost()), defaults);
+      await warmUp(context, async () => {
+        const sample = await plan([encoder.sample], defaults, new Cost());
+        await run([sample]);
+        await answersOf(sample);
+      });
+      return { defaults, plan, run };
+    },
+
+    async prepare(input, { defaults, plan }, context, idx) {
+      const cost = context.costOf(idx);
+      const { inputs, isList, parameters: given } = readTextRequest(input, cost, definition);
+      const parameters = { ...defaults, ...readParameters(given, definition.parameters) };
+      const work = await plan(inputs, parameters, cost);
+      const cut = work.tasks
+        .flatMap(({ task }) => task.encodings)
+        .find(({ truncated }) => truncated);
       if (cut) context.setResponseHeader(idx, 'x-truncated-to-tokens', String(cut.ids.length));
-      return { tasks, isList };
+      return { ...work, isList };
     },
 
-    async inference(batch, { run }) {
-      const rows = await run(batch.flatMap(({ tasks }) => tasks));
-      return batch.map((request) => ({ ...request, rows: rows.splice(0, request.tasks.length) }));
-    },
+    inference: (batch, { run }) => run(batch),
 
-    async respond({ tasks, isList, rows }) {
-      const answers = await Promise.all(tasks.map((task, index) => task.answer(rows[index] ?? [])));
-      return isList ? answers : answers[0];
+    async respond(work: Work<Row> & { isList: boolean }) {
+      const answers = await answersOf(work);
+      return work.isList ? answers : answers[0];
     },
   });
 }
 
+async function workFor<Row>(
+  inputs: unknown[],
+  cost: Cost,
+  tokenizer: Tokenizer,
+  taskFor: (input: unknown, request: EncoderRequest) => Promise<EncoderTask<Row>>,
+): Promise<Work<Row>> {
+  const made = new Map<unknown, unknown>();
+  const request: EncoderRequest = {
+    cost,
+    tokenizer: tokenizer.chargedTo(cost),
+    once<Value>(key: unknown, make: () => Value) {
+      if (!made.has(key)) made.set(key, make());
+      return made.get(key) as Value;
+    },
+  };
+  let missingRows = 0;
+  const tasks = await fewAtATime(inputs, async (input) => {
+    const task = await taskFor(input, request);
+    cost.add(
+      'tokens',
+      task.encodings.reduce((sum, { ids }) => sum + ids.length, 0),
+      IN_PARTS,
+    );
+    missingRows += task.encodings.length;
+    return { task, rows: [] };
+  });
+  return { cost, tasks, missingRows };
+}
+
+async function answersOf<Row>({ cost, tasks }: Work<Row>): Promise<unknown[]> {
+  const answers = [];
+  for (const { task, rows } of tasks) {
+    // A finished request's one answer is worth the moment that it takes.
+    if (answers.length > 0) cost.checkTime();
+    answers.push(await task.answer(rows.splice(0)));
+  }
+  return answers;
+}
+
 /** Settings under which no request could be answered are the config's fault, and not each client's. */
-async function checkDefaults<Parameters, Row>(
-  encoder: Encoder<Parameters, Row>,
+async function checkDefaults<Parameters>(
+  planSample: (parameters: Partial<Parameters>) => Promise<unknown>,
   defaults: Partial<Parameters>,
 ): Promise<void> {
   if (Object.keys(defaults).length === 0) return;
   const refusalOf = (parameters: Partial<Parameters>): Promise<string | undefined> =>
-    encoder.task(encoder.sample, parameters).then(() => undefined, messageOf);
+    planSample(parameters).then(() => undefined, messageOf);
   const refusal = await refusalOf(defaults);
   if (refusal !== undefined && (await refusalOf({})) === undefined)
     throw new Error(`With its settings under handler:, the model refuses a short text. ${refusal}`);

@@ -3,11 +3,12 @@
 import { readSettings } from '../../formats/model-dir/settings.js';
 import type { Tensor } from '../../formats/tensor/tensor.js';
 import { expects } from '../../formats/values/expects.js';
+import { float32Text } from '../../formats/values/float32-text.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import type { OnnxModel } from '../onnx/model.js';
 import { warnOfUnsupported } from '../onnx/warn-unsupported.js';
-import type { Encoder } from './define-encoder.js';
+import type { RequestEncoder } from './define-encoder.js';
 import { filesIn, type Files } from './model-files.js';
 import { chosenModes, normalize, poolSpan } from './pooling.js';
 import { loadPrompts } from './prompts.js';
@@ -25,6 +26,8 @@ import {
 } from './sentence-settings.js';
 import type { Tokenizer } from './tokenizer.js';
 
+const SMALLER_ANSWER = 'Send fewer inputs, or ask for MessagePack, which takes 4 bytes a number';
+
 export interface EmbeddingParameters {
   /** Whether the vector is scaled to length 1, as it is by default. */
   normalize: boolean;
@@ -39,9 +42,9 @@ export interface EmbeddingParameters {
 /** For `defineEncoder`: embeds each text with the model's own prompts, pooling and later modules. */
 export function loadEmbedder(
   model: OnnxModel,
-  tokenizer: Tokenizer,
+  { facts }: Tokenizer,
   context: Context,
-): Encoder<EmbeddingParameters, Float32Array> {
+): RequestEncoder<EmbeddingParameters, Float32Array> {
   const files = filesIn(context.modelDir);
   const names = model.outputs.map(({ name }) => name);
   const chosen = chosenModes(context);
@@ -75,23 +78,29 @@ export function loadEmbedder(
       : Float32Array.from(parts.flatMap((part) => [...part]));
   };
   /** In tokens, with the special ones before it. */
-  const lengthOf = async (prompt: string): Promise<number> => {
+  const lengthOf = async (prompt: string, tokenizer: Tokenizer): Promise<number> => {
     const { ids } = await tokenizer.encode(prompts.cleaned(prompt));
-    return ids.length - (tokenizer.facts.specialIds.includes(ids.at(-1) ?? -1) ? 1 : 0);
+    return ids.length - (facts.specialIds.includes(ids.at(-1) ?? -1) ? 1 : 0);
   };
+
+  /** The first vector tells how large an answer is. As a rule, that is the warm-up's. */
+  let seen: { length: number; textBytes: number } | undefined;
 
   return {
     outputNames: [output],
     sample: 'Hello, world.',
-    async task(input, parameters) {
+    async task(input, parameters, { tokenizer, cost }) {
       const { normalize: scales = true, truncate_dim: width = usualWidth } = parameters;
       const { prompt: text, prompt_name: name } = parameters;
       // The defaults are among the parameters. A request's name outranks the config's prompt.
       const onlyNames =
         text === configured.prompt && name !== (configured.prompt_name ?? undefined);
       const prompt = prompts.choose(onlyNames ? undefined : text, name);
+      const { length = 0, textBytes = 0 } = seen ?? {};
+      const bytes = cost.answersInJson ? textBytes : Float32Array.BYTES_PER_ELEMENT;
+      cost.add('answerBytes', Math.min(width ?? length, length) * bytes, SMALLER_ANSWER);
       const encoding = await tokenizer.encode(prompts.cleaned(prompt + textOf(input)));
-      const first = pooling.includesPrompt || prompt === '' ? 0 : await lengthOf(prompt);
+      const first = pooling.includesPrompt || prompt === '' ? 0 : await lengthOf(prompt, tokenizer);
       if (first > 0 && first >= encoding.ids.length)
         invalidInput('the prompt leaves no token of the text to pool');
       return {
@@ -99,12 +108,19 @@ export function loadEmbedder(
         reduce: (outputs, { ids }) => pooled(outputs[output] as Tensor, first, ids.length),
         answer([own = new Float32Array()]) {
           const whole = layers.reduce((vector, layer) => layer(vector), own);
+          seen ??= { length: whole.length, textBytes: leastTextBytes(whole) };
           const vector = width === undefined ? whole : whole.slice(0, width);
           return scales ? normalize(vector) : vector;
         },
       };
     },
   };
+}
+
+/** A little less than a number of this model takes in JSON, whether the vector is scaled or not. */
+function leastTextBytes(vector: Float32Array): number {
+  const lengths = [vector, normalize(vector)].map((values) => float32Text(values).length);
+  return (0.97 * Math.min(...lengths)) / vector.length;
 }
 
 /** The layers after the pooling, less a final Normalize: the `normalize` parameter decides on that. */

@@ -1,11 +1,11 @@
 import { parseJson } from '../../formats/values/json-read.js';
 import { isRecord } from '../../formats/values/record.js';
 import { decodeText } from '../../formats/values/text.js';
+import type { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import { payloadOf } from '../../sdk/handler/payload.js';
 
-/** Each input costs a pass through the model, during which the worker answers no one else. */
-const MAX_INPUTS = 2048;
+export const IN_PARTS = 'Send the inputs in several requests';
 const USAGE = 'send plain text, or JSON as {"inputs": "text"} or {"inputs": ["text"]}';
 
 export interface TextRequest {
@@ -30,6 +30,7 @@ export interface TextFormat {
  */
 export function readTextRequest(
   input: unknown,
+  cost: Cost,
   { fields = [], keepsLineEnds }: TextFormat = {},
 ): TextRequest {
   let body = payloadOf(input);
@@ -50,10 +51,10 @@ export function readTextRequest(
   const isField = ([name]: [string, unknown]): boolean =>
     inputs === undefined && fields.includes(name);
   const content =
-    inputs ?? (entries.some(isField) ? spread(entries.filter(isField)) : invalidInput(USAGE));
+    inputs ?? (entries.some(isField) ? spread(entries.filter(isField), cost) : invalidInput(USAGE));
 
   const items: unknown[] = Array.isArray(content) ? content : [content];
-  if (items.length > MAX_INPUTS) invalidInput(`there are more than ${MAX_INPUTS} inputs`);
+  cost.check('inputs', items.length, IN_PARTS);
   if (items.length === 0) invalidInput('the list of inputs is empty');
   // What stands beside `inputs`, such as `stream`, is a parameter too, so that nothing is ignored.
   const beside = Object.fromEntries(entries.filter((entry) => !isField(entry)));
@@ -73,18 +74,19 @@ export function textOf(value: unknown, name = 'text'): string {
 }
 
 /** One input, or one for each element where fields are lists, as in several questions on one context. */
-function spread(fields: [string, unknown][]): unknown {
+function spread(fields: [string, unknown][], cost: Cost): unknown {
   const lengths = new Set(
     fields.flatMap(([, value]) => (Array.isArray(value) ? [value.length] : [])),
   );
   const [length] = lengths;
   if (length === undefined) return Object.fromEntries(fields);
   if (lengths.size > 1) invalidInput('its lists differ in length');
+  cost.check('inputs', length, IN_PARTS);
   const at = (index: number): unknown =>
     Object.fromEntries(
       fields.map(([name, value]) => [name, Array.isArray(value) ? value[index] : value]),
     );
-  return Array.from({ length: Math.min(length, MAX_INPUTS + 1) }, (_, index) => at(index));
+  return Array.from({ length }, (_, index) => at(index));
 }
 
 /** Text that merely looks like JSON is still text, unless it has one of these keys. */

@@ -1,12 +1,13 @@
 import { allocate, type Tensor } from '../../formats/tensor/tensor.js';
+import type { Slice } from '../../sdk/handler/deadline.js';
 import type { OnnxModel, Tensors, TensorSpec } from '../onnx/model.js';
 import { splitByLength } from './split-by-length.js';
 import type { Encoding } from './tokenizer.js';
 
 /** On an accelerator, padding is cheap and runs are dear. */
 const GPU_RUN_COST = 2048;
-/** These bound a run's memory. An output can be as wide as the vocabulary. */
-const MAX_TOKENS_PER_RUN = 8192;
+/** These bound a run's time and memory. An output can be as wide as the vocabulary. */
+const MAX_TOKENS_PER_RUN = { cpu: 2048, other: 8192 };
 const MAX_OUTPUT_VALUES = 2 ** 25;
 
 type ValueAt = (encoding: Encoding, position: number, padId: number) => number;
@@ -34,44 +35,50 @@ export function checkEncoderInputs({ inputs }: OnnxModel): void {
   for (const { name } of inputs) valuesOf(name);
 }
 
-export interface EncoderItem<Result> {
+export interface EncoderItem {
   encoding: Encoding;
-  reduce: (outputs: Tensors) => Result;
+  take: (outputs: Tensors) => void;
 }
 
 /**
- * Runs texts through a transformer encoder, grouped by length. Results are in the order given.
+ * The runs that take texts through a transformer encoder, grouped by length, the shortest first.
  *
  * @param ignoresPadding False for a model that reads padding in spite of its mask.
  */
-export async function runEncoder<Result>(
+export function encoderRuns(
   model: OnnxModel,
-  items: readonly EncoderItem<Result>[],
+  items: readonly EncoderItem[],
   padId: number,
   outputNames: readonly string[],
   ignoresPadding = true,
-): Promise<Result[]> {
+): Slice[] {
   const fixedLength = model.inputs[0]?.dims[1];
-  const lengths = items.map(({ encoding }) => encoding.ids.length);
+  const lengths = items.map(({ encoding }) =>
+    typeof fixedLength === 'number' ? fixedLength : encoding.ids.length,
+  );
   // Without a mask the model would read the padding, so only equal lengths may share a run.
   const canPad = ignoresPadding && model.inputs.some(({ name }) => name === 'attention_mask');
   const runCost = !canPad ? 1e-9 : model.provider === 'cpu' ? undefined : GPU_RUN_COST;
   const width = Number(model.outputs.find(({ name }) => name === outputNames[0])?.dims[2]) || 1;
-  const maxTokens = Math.min(MAX_TOKENS_PER_RUN, MAX_OUTPUT_VALUES / width);
+  const maxTokens = Math.min(
+    MAX_TOKENS_PER_RUN[model.provider === 'cpu' ? 'cpu' : 'other'],
+    MAX_OUTPUT_VALUES / width,
+  );
 
-  const results = new Array<Result>(items.length);
-  for (const run of splitByLength(lengths, maxTokens, runCost)) {
+  return splitByLength(lengths, maxTokens, runCost).map((run) => {
     const members = run.flatMap((index) => items[index] ?? []);
-    const longest = members.at(-1)?.encoding.ids.length ?? 0;
-    const length = typeof fixedLength === 'number' ? fixedLength : longest;
-
-    const outputs = await model.runBatch(
-      members.map(({ encoding }) => feedsFor(model, encoding, length, padId)),
-      outputNames,
-    );
-    members.forEach(({ reduce }, row) => (results[run[row] ?? 0] = reduce(outputs[row] ?? {})));
-  }
-  return results;
+    const length = lengths[run.at(-1) ?? 0] ?? 0;
+    return {
+      size: members.length * length,
+      async run() {
+        const outputs = await model.runBatch(
+          members.map(({ encoding }) => feedsFor(model, encoding, length, padId)),
+          outputNames,
+        );
+        members.forEach(({ take }, row) => take(outputs[row] ?? {}));
+      },
+    };
+  });
 }
 
 /** One text as an item for `runBatch`, padded on the right. */

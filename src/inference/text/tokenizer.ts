@@ -1,19 +1,13 @@
-import type { Encoding as NativeEncoding, Tokenizer as NativeTokenizer } from 'tokenizers';
+import type { Tokenizer as NativeTokenizer } from 'tokenizers';
+import type { Cost } from '../../sdk/handler/cost.js';
+import { TextReader, type Splitter, type Tokens } from './text-reader.js';
 
-/** Far more than a token takes in any ordinary text. */
-const CHARACTERS_PER_TOKEN = 16;
+export type { Splitter, Tokens };
+
 /** How far two long texts of a pair are read, to tell which is the longer. */
 const COMPARED_TOKENS = 8192;
 /** What Transformers takes the space from when it cleans up decoded text, in its order. */
 const CLEAN_UPS = [' .', ' ?', ' !', ' ,', " ' ", " n't", " 'm", " 's", " 've", " 're"];
-
-/** A text's own tokens, without the special ones that the model wants around them. */
-export interface Tokens {
-  ids: number[];
-  /** Where each lies in the text. As in Python, these count code points, not UTF-16 units. */
-  offsets(): [start: number, end: number][];
-  wordIds(): (number | null | undefined)[];
-}
 
 /** One input of a model. */
 export interface Encoding {
@@ -50,15 +44,6 @@ export interface TokenizerFacts {
   specialIds: number[];
 }
 
-/** @internal What splits a text into tokens. */
-export interface Splitter {
-  encode(
-    text: string,
-    pair: null,
-    options: { addSpecialTokens: false },
-  ): Promise<Pick<NativeEncoding, 'getLength' | 'getIds' | 'getOffsets' | 'getWordIds'>>;
-}
-
 interface Workings {
   native: NativeTokenizer;
   splitter: Splitter;
@@ -72,57 +57,41 @@ interface Workings {
  * Truncating is done here: the library's own aborts the process when a pair leaves it too little room.
  */
 export class Tokenizer {
-  readonly #native: NativeTokenizer;
-  readonly #splitter: Splitter;
-  readonly #special: Workings['special'];
-  readonly #layouts: Workings['layouts'];
-  readonly #positionIdsFor: Workings['positionIdsFor'];
+  readonly #workings: Workings;
+  readonly #reader: TextReader;
   readonly facts: TokenizerFacts;
 
   /** @internal */
-  constructor(
-    { native, splitter, special, layouts, positionIdsFor }: Workings,
-    facts: TokenizerFacts,
-  ) {
-    this.#native = native;
-    this.#splitter = splitter;
-    this.#special = special;
-    this.#layouts = layouts;
-    this.#positionIdsFor = positionIdsFor;
+  constructor(workings: Workings, facts: TokenizerFacts, cost?: Cost) {
+    this.#workings = workings;
+    this.#reader = new TextReader(workings.splitter, facts.truncatesLeft, cost);
     this.facts = facts;
+  }
+
+  /** This tokenizer for one request. What it reads is added to the cost first, and it reads a text only once. */
+  chargedTo(cost: Cost): Tokenizer {
+    return new Tokenizer(this.#workings, this.facts, cost);
   }
 
   /**
    * Gives all the tokens if there are at most `needed`, and otherwise more than `needed` of them,
    * from the end of the text that truncation keeps.
    */
-  async tokenize(text: string, needed = this.facts.maxLength): Promise<Tokens> {
-    // Megabytes take seconds. So it is given a part, until the cut falls well beyond what is needed.
-    for (let length = needed * CHARACTERS_PER_TOKEN; ; length *= 4) {
-      const start = this.facts.truncatesLeft ? startOfLast(text, length) : 0;
-      const part = this.facts.truncatesLeft ? text.slice(start) : text.slice(0, length);
-      const encoding = await this.#splitter.encode(part, null, { addSpecialTokens: false });
-      if (part.length < text.length && encoding.getLength() <= 2 * needed) continue;
-      return {
-        ids: encoding.getIds(),
-        offsets() {
-          const before = codePointsIn(text, start);
-          return encoding.getOffsets().map(([from = 0, to = 0]) => [before + from, before + to]);
-        },
-        wordIds: () => encoding.getWordIds(),
-      };
-    }
+  tokenize(text: string, needed = this.facts.maxLength): Promise<Tokens> {
+    return this.#reader.tokensOf(text, needed);
   }
 
   /** How many tokens of `count` texts fit in one input. */
   roomFor(count: 1 | 2, maxLength = this.facts.maxLength): number {
-    return maxLength - this.#layouts[count === 1 ? 0 : 1].filter((entry) => 'id' in entry).length;
+    return (
+      maxLength -
+      this.#workings.layouts[count === 1 ? 0 : 1].filter((entry) => 'id' in entry).length
+    );
   }
 
   /** Puts the special tokens around one text or a pair, cutting the longer first if they do not fit. */
   assemble(first: readonly number[], second?: readonly number[]): Encoding {
     const room = this.roomFor(second ? 2 : 1);
-    const texts = second ? [first, second] : [first];
     const share =
       (second?.length ?? 0) >= first.length ? Math.floor(room / 2) : Math.ceil(room / 2);
     const firstLength = Math.min(
@@ -137,9 +106,9 @@ export class Tokenizer {
       ids: [],
       typeIds: [],
       parts: [],
-      truncated: texts.flat().length > room,
+      truncated: first.length + (second?.length ?? 0) > room,
     };
-    for (const entry of this.#layouts[second ? 1 : 0]) {
+    for (const entry of this.#workings.layouts[second ? 1 : 0]) {
       const ids = 'id' in entry ? [entry.id] : (kept[entry.part] ?? []);
       if ('part' in entry)
         encoding.parts[entry.part] = { start: encoding.ids.length, length: ids.length };
@@ -148,7 +117,8 @@ export class Tokenizer {
         encoding.typeIds.push(entry.typeId);
       }
     }
-    if (this.#positionIdsFor) encoding.positionIds = this.#positionIdsFor(encoding.ids);
+    if (this.#workings.positionIdsFor)
+      encoding.positionIds = this.#workings.positionIdsFor(encoding.ids);
     return encoding;
   }
 
@@ -173,43 +143,28 @@ export class Tokenizer {
     ids: readonly number[],
     { skipSpecial = true, cleanUp = this.facts.cleansUp } = {},
   ): Promise<string> {
-    const text = await this.#native.decode([...ids], skipSpecial);
+    const text = await this.#workings.native.decode([...ids], skipSpecial);
     return cleanUp ? cleanedUp(text) : text;
   }
 
   tokenOf(id: number): string {
-    return this.#native.idToToken(id) ?? '';
+    return this.#workings.native.idToToken(id) ?? '';
   }
 
   /** @internal The token that `decode` spells for this id; undefined if it skips the id. */
   spelledTokenOf(id: number): string | undefined {
-    const token = this.#native.idToToken(id) ?? undefined;
-    return token === undefined || this.#special.has(token) ? undefined : token;
+    const token = this.#workings.native.idToToken(id) ?? undefined;
+    return token === undefined || this.#workings.special.has(token) ? undefined : token;
   }
 
   idOf(token: string): number | undefined {
-    return this.#native.tokenToId(token) ?? undefined;
+    return this.#workings.native.tokenToId(token) ?? undefined;
   }
 
   /** The text that these tokens spell. */
   join(tokens: string[]): string {
-    return this.#native.getDecoder()?.decode(tokens) ?? tokens.join(' ');
+    return this.#workings.native.getDecoder()?.decode(tokens) ?? tokens.join(' ');
   }
-}
-
-/** Where about the last `length` units start. A word's tokens depend on its start, so that is at a space if one is near. */
-function startOfLast(text: string, length: number): number {
-  const earliest = text.length - 2 * length;
-  if (earliest <= 0) return 0;
-  const space = text.slice(earliest, earliest + length).lastIndexOf(' ');
-  if (space >= 0) return earliest + space;
-  return /[\udc00-\udfff]/.test(text.charAt(earliest)) ? earliest - 1 : earliest;
-}
-
-function codePointsIn(text: string, end: number): number {
-  let count = 0;
-  for (let at = 0; at < end; at += (text.codePointAt(at) ?? 0) > 0xffff ? 2 : 1) count++;
-  return count;
 }
 
 export function cleanedUp(text: string): string {

@@ -1,4 +1,6 @@
 import type { MetricsStore } from '../metrics/store.js';
+import type { Cost } from './cost.js';
+import type { Deadline } from './deadline.js';
 import type { RequestProcessor } from './request-processor.js';
 
 /** Given a request's latest result: true ends it, false asks for more, nothing means no stream. */
@@ -13,8 +15,11 @@ export interface BatchState {
   stoppingCriteria: readonly (StoppingCriterion | null | undefined)[] | null;
   /** Whether `data` holds an envelope's instances rather than requests' parameters. */
   enveloped?: boolean;
-  /** Fails the call if it is still in progress. */
-  abort?: (thrown: unknown) => void;
+  deadline?: Deadline;
+  /** Of the requests that have been asked about. An envelope's instances share their request's. */
+  costs?: Map<RequestProcessor, Cost>;
+  /** While this is set, adding to the cost of a costly request throws `SET_ASIDE`. */
+  setsAside?: boolean;
   /** Calls back once the call is over, and each generator that it gave has ended or been closed. */
   afterStreams?: (callback: (failed: boolean) => void) => void;
   sendChunks?: (

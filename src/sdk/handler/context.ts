@@ -1,9 +1,13 @@
 import type { Logger } from 'pino';
 import type { Manifest } from '../../formats/model-dir/manifest.js';
 import type { ModelConfig } from '../../formats/model-dir/model-config.js';
+import { readSettings, type Settings } from '../../formats/model-dir/settings.js';
+import { acceptsMsgpack } from '../../formats/values/media.js';
 import { MetricsStore } from '../metrics/store.js';
 import type { BatchState, StoppingCriterion } from './batch-state.js';
 import { optionsOf, type ContextOptions, type PythonArguments } from './context-options.js';
+import { Cost } from './cost.js';
+import { Deadline } from './deadline.js';
 import { modelLogger, standaloneLog } from './logger.js';
 import { Observer } from './observer.js';
 import type { RequestProcessor } from './request-processor.js';
@@ -26,6 +30,7 @@ export interface SystemProperties {
 }
 
 const loggers = new WeakMap<Context, Logger>();
+const settingsOfRoots = new WeakMap<Context, Settings>();
 
 /**
  * The model, and the batch being handled. `idx` is a request's position in `data`.
@@ -135,6 +140,27 @@ export class Context {
     Object.defineProperty(this, 'logger', { value, writable: true, configurable: true });
   }
 
+  /** Aborts shortly before the model's `responseTimeout`, with a 503 as its reason. */
+  get signal(): AbortSignal {
+    return (this.batch.deadline ??= new Deadline()).signal;
+  }
+
+  /** A handler that has kept a signal of its own here still finds it. */
+  set signal(value: AbortSignal) {
+    Object.defineProperty(this, 'signal', { value, writable: true, configurable: true });
+  }
+
+  /** Where a request's work is counted before it is done, so that too much of it is refused. */
+  costOf(idx: number): Cost {
+    const { batch } = this;
+    const processor = processorOf(this, idx);
+    let cost = (batch.costs ??= new Map<RequestProcessor, Cost>()).get(processor);
+    if (cost) return cost;
+    const inJson = !acceptsMsgpack(processor.getRequestProperty('accept'));
+    batch.costs.set(processor, (cost = new Cost(settingsOf(this), batch, inJson)));
+    return cost;
+  }
+
   get requestIds(): readonly string[] | null {
     return this.batch.requestIds;
   }
@@ -214,6 +240,12 @@ export class Context {
   setResponseHeader(idx: number, key: string, value: string): void {
     processorOf(this, idx).addResponseProperty(key, value);
   }
+}
+
+function settingsOf({ root }: Context): Settings {
+  const settings = settingsOfRoots.get(root) ?? readSettings(root.modelYamlConfig);
+  settingsOfRoots.set(root, settings);
+  return settings;
 }
 
 function processorOf(context: Context, idx: number): RequestProcessor {

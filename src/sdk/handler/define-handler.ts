@@ -9,13 +9,17 @@ import {
 } from './define.js';
 import { PredictionException } from './errors.js';
 import { checkResults } from './results.js';
+import { cheapFirst } from './set-aside.js';
 import { inStage, inStreamingStage } from './stages.js';
 
 export interface HandlerDefinition<Input, Model, Prepared, Output> extends Definition<
   Input,
   Model
 > {
-  /** Per request. The requests of a batch are prepared concurrently. */
+  /**
+   * Per request. The requests of a batch are prepared concurrently. One that adds much to
+   * `context.costOf(idx)` is stopped there, and later goes through all three hooks by itself.
+   */
   prepare?: (input: Input, model: Model, context: Context, idx: number) => Awaitable<Prepared>;
   /**
    * The valid requests, together; never called with none. Returns one output for each, in order.
@@ -42,40 +46,55 @@ export function defineHandler<
     throw new TypeError('defineHandler needs an inference function');
   }
 
-  const predict = async (
+  const prepare = (
     data: readonly unknown[],
+    indexes: readonly number[],
     model: Model,
     context: Context,
-  ): Promise<unknown[]> => {
-    const prepared = await inStage(context, 'preprocess', () =>
-      forEachRequest(data, async (row, idx) => {
-        const input = await readInput(definition, row, context);
+  ): Promise<unknown[]> =>
+    inStage(context, 'preprocess', () =>
+      forEachRequest(indexes, async (idx) => {
+        const input = await readInput(definition, data[idx], context);
         return definition.prepare ? definition.prepare(input, model, context, idx) : input;
       }),
     );
 
+  const finish = async (
+    prepared: unknown[],
+    indexes: readonly number[],
+    model: Model,
+    context: Context,
+  ): Promise<unknown[]> => {
     const outputs = prepared as (Output | PredictionException)[];
-    const indexes = [...prepared.keys()].filter(
-      (idx) => !(prepared[idx] instanceof PredictionException),
+    const valid = [...prepared.keys()].filter(
+      (at) => !(prepared[at] instanceof PredictionException),
     );
-    if (indexes.length > 0) {
-      const batch = indexes.map((idx) => prepared[idx] as Prepared);
+    if (valid.length > 0) {
+      const batch = valid.map((at) => prepared[at] as Prepared);
+      const own = valid.map((at) => indexes[at] as number);
       const inferred = await inStreamingStage(context, 'inference', () =>
-        definition.inference(batch, model, context, indexes),
+        definition.inference(batch, model, context, own),
       );
       checkResults(inferred, batch.length);
-      indexes.forEach((idx, position) => (outputs[idx] = inferred[position] as Output));
+      valid.forEach((at, position) => (outputs[at] = inferred[position] as Output));
     }
 
     const { respond } = definition;
     return inStage(context, 'postprocess', () =>
       respond
-        ? forEachRequest(outputs, (output, idx) => respond(output, model, context, idx))
+        ? forEachRequest(outputs, (output, at) =>
+            respond(output, model, context, indexes[at] as number),
+          )
         : outputs,
     );
   };
 
   return define(definition, (data, model, context) =>
-    inStreamingStage(context, 'handle', () => predict(data, model, context)),
+    inStreamingStage(context, 'handle', () =>
+      cheapFirst([...data.keys()], context, {
+        prepare: (indexes) => prepare(data, indexes, model, context),
+        finish: (prepared, indexes) => finish(prepared, indexes, model, context),
+      }),
+    ),
   );
 }

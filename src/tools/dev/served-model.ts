@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readModelConfig, type ModelConfig } from '../../formats/model-dir/model-config.js';
-import { ERROR_DETAIL_VARIABLE } from '../../formats/model-dir/settings.js';
+import { DEADLINE_VARIABLE, ERROR_DETAIL_VARIABLE } from '../../formats/model-dir/settings.js';
 import { load, loadMessage } from '../worker-client/batch.js';
 import { printWorkerLine } from '../worker-client/worker-log.js';
 import { WorkerProcess } from '../worker-client/worker-process.js';
@@ -185,7 +185,10 @@ export class ServedModel {
           : options.command.toSpliced(1, 0, `--inspect-port=127.0.0.1:${options.inspectPort}`),
       flags: this.batching.mode === 'async' ? ['--async'] : [],
       cwd: model.dir,
-      env: { [ERROR_DETAIL_VARIABLE]: 'stack' },
+      env: {
+        [ERROR_DETAIL_VARIABLE]: 'stack',
+        ...(options.inspectPort !== undefined && { [DEADLINE_VARIABLE]: '0' }),
+      },
       onLine: (line) =>
         line.startsWith(METRIC_PREFIX) ? options.onMetricLine(line) : printWorkerLine(name, line),
     });

@@ -3,7 +3,11 @@
 import { inspect } from 'node:util';
 import type { InferenceRequest, Message, Reply } from '../../../protocol/messages.js';
 import { readModelConfig, type ModelConfig } from '../../formats/model-dir/model-config.js';
-import { ERROR_DETAIL_VARIABLE, LOG_LEVEL_VARIABLE } from '../../formats/model-dir/settings.js';
+import {
+  DEADLINE_VARIABLE,
+  ERROR_DETAIL_VARIABLE,
+  LOG_LEVEL_VARIABLE,
+} from '../../formats/model-dir/settings.js';
 import { framesOf, load, loadMessage, outcomeOf, type Outcome } from '../worker-client/batch.js';
 import { peakMemoryOf } from '../worker-client/peak-memory.js';
 import { printWorkerLine } from '../worker-client/worker-log.js';
@@ -77,7 +81,12 @@ export async function openSession(
     : await WorkerProcess.start({
         command: options.command,
         cwd: model.dir,
-        env: { [ERROR_DETAIL_VARIABLE]: 'stack', [LOG_LEVEL_VARIABLE]: 'debug', ...options.env },
+        env: {
+          [ERROR_DETAIL_VARIABLE]: 'stack',
+          [LOG_LEVEL_VARIABLE]: 'debug',
+          ...(options.responseTimeout && { [DEADLINE_VARIABLE]: '0' }),
+          ...options.env,
+        },
         onLine,
       });
   const socket = worker?.socket ?? (await connectTo(options.connect ?? ''));

@@ -1,4 +1,5 @@
 import type { BatchState } from '../../sdk/handler/batch-state.js';
+import { Deadline } from '../../sdk/handler/deadline.js';
 import { cannotExplain, PredictionException } from '../../sdk/handler/errors.js';
 import type { RequestKind } from '../../sdk/handler/request-kind.js';
 import { checkResults } from '../../sdk/handler/results.js';
@@ -13,7 +14,7 @@ import type { LoadedModel } from './loaded-model.js';
 export class HandlerCall {
   readonly metrics: MetricsStore;
 
-  private readonly state: BatchState;
+  private readonly state: BatchState & { deadline: Deadline };
   private streams: HandlerStream[] = [];
   private afterStreams: ((failed: boolean) => void)[] | undefined;
 
@@ -28,6 +29,7 @@ export class HandlerCall {
     const requestIds = slots.map((slot) => slot.id);
     this.metrics = new MetricsStore(requestIds, modelName, idle.metrics.definitions);
     this.state = {
+      deadline: new Deadline(model.watchdog.clock),
       requestIds,
       processors: slots.map((slot) => slot.processor),
       metrics: this.metrics,
@@ -60,10 +62,9 @@ export class HandlerCall {
       const end = context.workObserver.begin('call', { metrics: this.metrics });
       try {
         const data = slots.map((slot) => ((slot.due = false), slot.data));
-        const results = await new Promise((resolve, reject) => {
-          state.abort = reject;
-          Promise.resolve(model.entryPoint.handle(data, context)).then(resolve, reject);
-        });
+        const results = await model.watchdog.wait(state.deadline, () =>
+          model.entryPoint.handle(data, context),
+        );
         if (isStream(results)) {
           this.streams.push(new HandlerStream(results, slots, true));
         } else {
@@ -98,6 +99,9 @@ export class HandlerCall {
 
   /** Takes one chunk from every stream. */
   async step(): Promise<void> {
+    // What an earlier deadline did not fail has time again.
+    if (this.state.deadline.msLeft <= 0)
+      this.state.deadline = new Deadline(this.model.watchdog.clock);
     await Promise.all(this.streams.filter(({ open }) => open).map((one) => this.advance(one)));
   }
 
@@ -133,7 +137,9 @@ export class HandlerCall {
     const { slots, yieldsRows } = stream;
     return this.model.scope.run(this.state, async () => {
       try {
-        const { done, value } = await stream.next();
+        const { done, value } = await this.model.watchdog.wait(this.state.deadline, () =>
+          stream.next(),
+        );
         this.checkKind();
         if (value === STILL_WORKING) {
           for (const slot of slots) slot.stillWorking();

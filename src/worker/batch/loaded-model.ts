@@ -3,6 +3,7 @@ import type { Context } from '../../sdk/handler/context.js';
 import type { Envelope } from '../envelopes/envelope.js';
 import type { EntryPoint } from '../handler-code/entry-point.js';
 import type { BatchScope } from './batch-scope.js';
+import type { Watchdog } from './watchdog.js';
 
 /** All that the service has from the load. */
 export interface LoadedModel {
@@ -10,5 +11,6 @@ export interface LoadedModel {
   context: Context;
   settings: Settings;
   scope: BatchScope;
+  watchdog: Watchdog;
   envelope: Envelope | undefined;
 }

@@ -12,8 +12,6 @@ import { Turn, type Output } from './turn.js';
 /** A handler sees one kind per call. Predictions go last, since they may stream for long. */
 const KINDS: readonly RequestKind[] = ['describe', 'explain', 'predict'];
 
-const GRACE_MS = 2000;
-
 /** Turns predict messages into reply frames, for one loaded model. */
 export class Service {
   private readonly decodesBodies = (process.env.TS_DECODE_INPUT_REQUEST ?? 'true') === 'true';
@@ -30,17 +28,15 @@ export class Service {
     return this.model.scope.current()?.requestIds ?? undefined;
   }
 
-  /**
-   * An exception escaped from a callback. The call that was waiting for that callback would wait for
-   * ever, and the worker with it; so it is failed, unless it ends by itself soon.
-   */
+  /** An exception escaped from a callback. A call or a stream that waits for that callback would wait for ever. */
   onUncaught(thrown: unknown): void {
-    const abort = this.model.scope.current()?.abort;
-    if (abort) setTimeout(abort, GRACE_MS, thrown).unref();
+    const deadline = this.model.scope.current()?.deadline;
+    if (deadline) this.model.watchdog.suspect(deadline, thrown);
   }
 
   /** Resolves once the message is answered. Only in async mode may calls overlap. */
   predict(requests: readonly InferenceRequest[]): Promise<void> {
+    this.model.watchdog.clock.restart();
     return this.mode === 'continuous' ? this.takeOneStep(requests) : this.runToEnd(requests);
   }
 
@@ -67,7 +63,8 @@ export class Service {
       const slots = dueSlots(batch, kind);
       if (slots.length > 0) continuing.add(await turn.call(kind, slots));
     }
-    await continuing.step();
+    // If new requests have used up the time, the running ones lose this step and no more.
+    if (this.model.watchdog.clock.msLeft > 0) await continuing.step();
     turn.finish();
     continuing.pause();
   }

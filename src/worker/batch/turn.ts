@@ -63,7 +63,9 @@ export class Turn {
 
   private sendNextFrame(message?: string): void {
     const frame = this.replies.nextFrame(message);
-    if (frame) this.sending = this.output.send(frame);
+    if (!frame) return;
+    this.sending = this.output.send(frame);
+    if (!this.replies.finished) this.model.watchdog.clock.restart();
   }
 }
 

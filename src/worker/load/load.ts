@@ -16,6 +16,7 @@ import type { Mode } from '../replies/reply-rules.js';
 import { resolveHandler } from './resolve-handler.js';
 import { Service } from '../batch/service.js';
 import { emitNowAndLater, type Output } from '../batch/turn.js';
+import { Watchdog } from '../batch/watchdog.js';
 
 export interface LoadOptions {
   /** By default, what the model's config says. Async mode comes from the worker's flag. */
@@ -77,7 +78,8 @@ export async function loadService(
   } finally {
     emitNowAndLater([metrics], output);
   }
-  return new Service({ entryPoint, context, settings, scope, envelope }, mode, output);
+  const watchdog = new Watchdog(mode, manifest?.model.configFile ? config : undefined, settings);
+  return new Service({ entryPoint, context, settings, scope, watchdog, envelope }, mode, output);
 }
 
 /** The id of the load's metrics. It is no secret, and loading `crypto` would slow every start. */

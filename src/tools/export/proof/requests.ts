@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import type { Parameters, Proof, ProofSample } from '../../../../handlers/proofs/proof.js';
 import { decodeBody } from '../../../formats/values/media.js';
+import { Cost } from '../../../sdk/handler/cost.js';
 import { readTextRequest, type TextRequest } from '../../../inference/text/read-text.js';
 import { invalidInput } from '../../../sdk/handler/errors.js';
 import { payloadOf } from '../../../sdk/handler/payload.js';
@@ -35,7 +36,7 @@ export async function sampleFrom(sample: ProofSample): Promise<Sample> {
 
 /** @throws PredictionException if it is no text request */
 export function textRequestOf({ body, contentType }: Sample, { format }: Proof): TextRequest {
-  return readTextRequest(decodeBody(contentType, body), format);
+  return readTextRequest(decodeBody(contentType, body), new Cost(), format);
 }
 
 /** The same text request with these parameters changed, or left out where they are undefined. */

@@ -33,6 +33,16 @@ const IMAGES: Input = {
   inspection: async () => (await import('../src/inference/vision/inspections.js')).inspectProcessor,
 };
 
+const ENCODING: Task['cost'] = ['inputs', 'characters', 'textLength', 'tokens'];
+const GENERATING: Task['cost'] = [
+  'inputs',
+  'characters',
+  'textLength',
+  'promptTokens',
+  'newTokens',
+];
+const SEEING: Task['cost'] = ['pixels', 'imageSide', 'imageMemory'];
+
 const BATCHED = { batchSize: 8, maxBatchDelay: 5 };
 const GREETING = 'Hello, world.';
 /** One grey pixel, as a PNG in base64. */
@@ -52,6 +62,7 @@ export const BASE_TASK: Task = {
   load: () => import('./base-handler.js'),
   fits: () => true,
   reads: TENSORS,
+  cost: ['outputValues', 'runTokens'],
   companions: [],
   config: BATCHED,
   comparison: 'numbers',
@@ -69,6 +80,7 @@ const TEXT2TEXT: Task = {
     cached: true,
   },
   reads: TEXT,
+  cost: GENERATING,
   companions: ['generation_config.json'],
   inspection: () => generationInspection('encoder-decoder'),
   config: { ...BATCHED, continuousBatching: true },
@@ -105,6 +117,7 @@ export const TASKS: readonly Task[] = [
       cached: true,
     },
     reads: TEXT,
+    cost: GENERATING,
     companions: ['generation_config.json'],
     inspection: () => generationInspection('causal'),
     config: { ...BATCHED, continuousBatching: true },
@@ -119,6 +132,7 @@ export const TASKS: readonly Task[] = [
     fits: (graph) => takesText(graph) && graph.gives('start_logits'),
     checkpoint: { name: 'question-answering', architectures: ['ForQuestionAnswering'] },
     reads: TEXT,
+    cost: ENCODING,
     companions: [],
     inspection: async () =>
       (await import('../src/inference/text/tokenizer-settings.js')).inspectQuestionOrder,
@@ -135,6 +149,7 @@ export const TASKS: readonly Task[] = [
       graph.gives('last_hidden_state', 'sentence_embedding', 'token_embeddings'),
     checkpoint: { name: 'feature-extraction', architectures: ['Model'], marker: '1_Pooling' },
     reads: TEXT,
+    cost: ENCODING,
     companions: SENTENCE_FILES,
     inspection: async () =>
       (await import('../src/inference/text/sentence-inspection.js')).inspectSentenceModel,
@@ -150,6 +165,7 @@ export const TASKS: readonly Task[] = [
     fits: (graph) => takesText(graph) && graph.outputRank === 2 && graph.gives('logits'),
     checkpoint: { name: 'text-classification', architectures: ['ForSequenceClassification'] },
     reads: TEXT,
+    cost: ENCODING,
     companions: LABEL_FILES,
     config: BATCHED,
     sample: GREETING,
@@ -164,6 +180,7 @@ export const TASKS: readonly Task[] = [
     fits: (graph) => takesText(graph) && graph.hasOwnArchitecture(),
     checkpoint: { name: 'token-classification', architectures: ['ForTokenClassification'] },
     reads: TEXT,
+    cost: ENCODING,
     companions: LABEL_FILES,
     config: BATCHED,
     sample: GREETING,
@@ -178,6 +195,7 @@ export const TASKS: readonly Task[] = [
     fits: (graph) => takesText(graph) && graph.hasOwnArchitecture(),
     checkpoint: { name: 'fill-mask', architectures: ['ForMaskedLM'] },
     reads: TEXT,
+    cost: ENCODING,
     companions: [],
     config: BATCHED,
     // One mask in each of the two usual spellings; the other is read as text.
@@ -191,6 +209,7 @@ export const TASKS: readonly Task[] = [
     fits: (graph) => !takesText(graph) && graph.gives('boxes', 'pred_boxes'),
     checkpoint: { name: 'object-detection', architectures: ['ForObjectDetection'] },
     reads: IMAGES,
+    cost: SEEING,
     companions: LABEL_FILES,
     inspection: async () =>
       (await import('../src/inference/vision/inspections.js')).inspectDetector,
@@ -207,6 +226,7 @@ export const TASKS: readonly Task[] = [
     fits: (graph) => takesImage(graph) && graph.outputRank === 2 && graph.givesScores(),
     checkpoint: { name: 'image-classification', architectures: ['ForImageClassification'] },
     reads: IMAGES,
+    cost: SEEING,
     companions: LABEL_FILES,
     config: BATCHED,
     sample: PIXEL,
@@ -220,6 +240,7 @@ export const TASKS: readonly Task[] = [
     fits: (graph) => takesImage(graph) && graph.outputRank === 4 && graph.gives('out', 'logits'),
     checkpoint: { name: 'semantic-segmentation', architectures: ['ForSemanticSegmentation'] },
     reads: IMAGES,
+    cost: SEEING,
     companions: [],
     config: BATCHED,
     sample: PIXEL,

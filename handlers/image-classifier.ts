@@ -20,7 +20,7 @@ export const handle = defineHandler({
     };
   },
 
-  prepare: (image, { input }) => readImage(image, input),
+  prepare: (image, { input }, context, idx) => readImage(image, input, context.costOf(idx)),
 
   inference: (images, { model, output }) => model.runBatch(images, [output]),
 

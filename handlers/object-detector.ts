@@ -39,8 +39,10 @@ export const handle = defineHandler({
   },
 
   // Pictures differ in size, and each has its own number of detections, so each has its own run.
-  async prepare(request, { model, input, read }) {
-    const image = await readImage(request, input);
+  async prepare(request, { model, input, read }, context, idx) {
+    const cost = context.costOf(idx);
+    const image = await readImage(request, input, cost);
+    cost.checkTime();
     return read(await model.run(feedsFor(image, model)), image);
   },
 

@@ -1,5 +1,6 @@
 // What the catalogue knows of a task. No other code, the Python side included, keeps a list of tasks.
 
+import type { LimitedUnit } from '../src/formats/model-dir/cost-limits.js';
 import type { ModelConfig } from '../src/formats/model-dir/model-config.js';
 import type { Inspection } from '../src/formats/model-dir/unsupported.js';
 import type { Proof } from './proofs/proof.js';
@@ -16,6 +17,8 @@ export interface Task {
   /** Absent where no Hugging Face checkpoint has this task. */
   checkpoint?: CheckpointTask;
   reads: Input;
+  /** The units in which its handler counts each request's cost, before the work. A test holds it to each. */
+  cost: readonly [LimitedUnit, ...LimitedUnit[]];
   /** The files beside the model that the handler reads, other than those of its input. */
   companions: readonly string[];
   /** Finds the settings in those files that are not implemented. */

@@ -12,6 +12,7 @@ export interface CostUnit {
 }
 
 export const COST_UNITS = {
+  objects: { setting: 'maxObjects', usual: 2 ** 21, noun: 'lists and maps', weight: 0 },
   /** Of one list. */
   inputs: { setting: 'maxInputs', usual: 2048, noun: 'inputs', weight: 0 },
   /** That a tokenizer has to read of one text. While it does, each can take 270 bytes. */
@@ -25,6 +26,16 @@ export const COST_UNITS = {
   promptTokens: { setting: 'maxPromptTokens', usual: 2 ** 21, noun: 'prompt tokens', weight: 0 },
   /** The longest list of inputs, each with the default number of new tokens. */
   newTokens: { setting: 'maxNewTokens', usual: 2048 * 256, noun: 'new tokens', weight: 0 },
+  /** As they are decoded. The limit is Pillow's, and so the Python worker's. */
+  pixels: { setting: 'maxPixels', usual: 178_956_970, noun: 'pixels', weight: 1 / 8192 },
+  imageSide: { setting: 'maxImageSide', usual: 2 ** 24, noun: 'pixels along a side', weight: 0 },
+  imageMemory: { setting: 'maxImageMemory', usual: 1.25e9, noun: 'bytes of memory', weight: 0 },
+  inputPixels: {
+    setting: 'maxInputPixels',
+    usual: 2 ** 22,
+    noun: 'pixels for the model',
+    weight: 1 / 512,
+  },
 } as const satisfies Record<string, CostUnit>;
 
 export type LimitedUnit = keyof typeof COST_UNITS;

@@ -3,7 +3,7 @@
 // The native parser does all the parsing. Tokens that it would round or refuse are first swapped
 // for placeholders; no JSON library both keeps big integers and reads Python's constants.
 
-import { MAX_DEPTH, TooDeepError } from './limits.js';
+import { MAX_DEPTH, TooDeepError, type Allowance } from './limits.js';
 
 /** Spelled out, the regular expression engine can skip ahead through text that lacks it. */
 const MANY_DIGITS = new RegExp('\\d'.repeat(16));
@@ -14,8 +14,9 @@ const INTEGER = /^-?[1-9]\d*$/;
 const MAX_INTEGER_DIGITS = 4300;
 
 /** @throws SyntaxError or TooDeepError */
-export function parseJson(text: string): unknown {
-  if (isTooDeep(text)) throw new TooDeepError('JSON');
+export function parseJson(text: string, objects?: Allowance): unknown {
+  const count = countObjects(text);
+  objects?.take(count);
   if (MANY_DIGITS.test(text) && LONG_INTEGER.test(text)) return parseExactly(text);
   try {
     return JSON.parse(text);
@@ -60,18 +61,26 @@ function specialValue(token: string): number | bigint | undefined {
   return Number.isSafeInteger(Number(token)) ? undefined : BigInt(token);
 }
 
-function isTooDeep(text: string): boolean {
-  if (countUpToLimit(text, '[') + countUpToLimit(text, '{') <= MAX_DEPTH) return false;
-  let depth = 0;
+/**
+ * Of lists and maps. A small count may include brackets in strings.
+ * @throws TooDeepError
+ */
+function countObjects(text: string): number {
+  const brackets = countUpToLimit(text, '[') + countUpToLimit(text, '{');
+  if (brackets <= MAX_DEPTH) return brackets;
+  let [depth, count] = [0, 0];
   let inString = false;
   for (let at = 0; at < text.length; at++) {
     const char = text[at];
     if (char === '"') inString = !inString;
     else if (inString) at += char === '\\' ? 1 : 0;
     else if (char === ']' || char === '}') depth--;
-    else if ((char === '[' || char === '{') && ++depth > MAX_DEPTH) return true;
+    else if (char === '[' || char === '{') {
+      count++;
+      if (++depth > MAX_DEPTH) throw new TooDeepError('JSON');
+    }
   }
-  return false;
+  return count;
 }
 
 function countUpToLimit(text: string, char: string): number {

@@ -9,6 +9,20 @@ export class TooDeepError extends Error {
   }
 }
 
+export class TooManyError extends Error {
+  override name = 'TooManyError';
+}
+
+/** How many more lists, maps and other objects may be decoded. One byte can make one of 200. */
+export class Allowance {
+  constructor(private left = Infinity) {}
+
+  /** @throws TooManyError */
+  take(count: number): void {
+    if ((this.left -= count) < 0) throw new TooManyError('The body has too many objects');
+  }
+}
+
 /** A result holds something that cannot be written without changing its meaning. */
 export class UnsupportedValueError extends Error {
   override name = 'UnsupportedValueError';

@@ -2,7 +2,7 @@
 
 import { parseJson } from './json-read.js';
 import { stringifyJson } from './json-write.js';
-import { TooDeepError } from './limits.js';
+import { TooDeepError, TooManyError, type Allowance } from './limits.js';
 import { encodeMsgpack, parseMsgpack } from './msgpack.js';
 import { decodeText } from './text.js';
 
@@ -12,25 +12,25 @@ const TEXT_TYPE = /^text\//i;
 
 /**
  * What cannot be decoded stays a Buffer, as with the Python worker.
- * @throws TooDeepError
+ * @throws TooDeepError or TooManyError
  */
-export function decodeBody(contentType: string, body: Buffer): unknown {
+export function decodeBody(contentType: string, body: Buffer, objects?: Allowance): unknown {
   if (contentType === '') return body;
   if (TEXT_TYPE.test(contentType)) return decodeText(body) ?? body;
   try {
-    if (JSON_TYPE.test(contentType)) return parseJsonBytes(body);
-    return MSGPACK_TYPE.test(contentType) ? parseMsgpack(body) : body;
+    if (JSON_TYPE.test(contentType)) return parseJsonBytes(body, objects);
+    return MSGPACK_TYPE.test(contentType) ? parseMsgpack(body, objects) : body;
   } catch (error) {
-    if (error instanceof TooDeepError) throw error;
+    if (error instanceof TooDeepError || error instanceof TooManyError) throw error;
     return body;
   }
 }
 
 /** @throws SyntaxError or TooDeepError */
-export function parseJsonBytes(body: Uint8Array): unknown {
+export function parseJsonBytes(body: Uint8Array, objects?: Allowance): unknown {
   const text = decodeText(body);
   if (text === undefined) throw new SyntaxError('The bytes are not UTF-8 text');
-  return parseJson(text);
+  return parseJson(text, objects);
 }
 
 /** Whether an `Accept` header names MessagePack, and likes it no less than JSON. */

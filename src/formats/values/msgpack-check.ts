@@ -1,7 +1,7 @@
 // Walks a MessagePack body without building it. The decoder recurses and sizes arrays by what
 // their headers claim, so depth and lengths are checked first.
 
-import { MAX_DEPTH, TooDeepError } from './limits.js';
+import { MAX_DEPTH, TooDeepError, type Allowance } from './limits.js';
 
 const TIMESTAMP_EXTENSION = 0xff;
 
@@ -22,14 +22,15 @@ const LAYOUTS: readonly (Layout | undefined)[] = [
   ['bytes', 1], ['bytes', 2], ['bytes', 4], ['array', 2], ['array', 4], ['map', 2], ['map', 4],
 ];
 
-/** @throws TooDeepError, or another error unless `body` is exactly one standard value. */
-export function checkMsgpack(body: Buffer): void {
+/** @throws TooDeepError, TooManyError, or another error unless `body` is exactly one standard value. */
+export function checkMsgpack(body: Buffer, objects?: Allowance): void {
   /** For each open container, how many values it still needs. */
   const open: number[] = [];
   let at = 0;
   do {
     const marker = body.readUInt8(at++);
     let children = 0;
+    if (isObject(marker)) objects?.take(1);
     if (marker >= 0x80 && marker < 0x90) children = 2 * (marker & 0x0f);
     else if (marker >= 0x90 && marker < 0xa0) children = marker & 0x0f;
     else if (marker >= 0xa0 && marker < 0xc0) at += marker & 0x1f;
@@ -51,6 +52,12 @@ export function checkMsgpack(body: Buffer): void {
     }
   } while (open.length > 0);
   if (at !== body.length) invalid('a wrong length');
+}
+
+/** Maps, lists, byte strings and timestamps. */
+function isObject(marker: number): boolean {
+  const isIn = (first: number, last: number): boolean => marker >= first && marker <= last;
+  return isIn(0x80, 0x9f) || isIn(0xc4, 0xc9) || isIn(0xd4, 0xd8) || isIn(0xdc, 0xdf);
 }
 
 function invalid(what: string): never {

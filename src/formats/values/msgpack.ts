@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import type { Packr } from 'msgpackr';
-import { UnsupportedValueError } from './limits.js';
+import { UnsupportedValueError, type Allowance } from './limits.js';
 import { checkMsgpack } from './msgpack-check.js';
 import { isTypedArray, type Tensor, type TypedArray } from '../tensor/tensor.js';
 import { containerOf, inspectResult } from './writable.js';
@@ -18,13 +18,13 @@ function codec(): Packr {
 }
 
 /** Binary values become Buffers, and integers beyond 2^53 bigints. */
-export function parseMsgpack(body: Buffer): unknown {
-  return fromWire(unpackMsgpack(body));
+export function parseMsgpack(body: Buffer, objects?: Allowance): unknown {
+  return fromWire(unpackMsgpack(body, objects));
 }
 
 /** As the library gives it, with each map a Map whose keys keep their order. */
-export function unpackMsgpack(body: Buffer): unknown {
-  checkMsgpack(body);
+export function unpackMsgpack(body: Buffer, objects?: Allowance): unknown {
+  checkMsgpack(body, objects);
   return codec().unpack(body);
 }
 

@@ -1,4 +1,6 @@
 import type { Context } from '../../sdk/handler/context.js';
+import type { Settings } from '../../formats/model-dir/settings.js';
+import { limitsOf } from '../../sdk/handler/cost.js';
 import { expects } from '../../formats/values/expects.js';
 import { handlerSetting } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel } from '../onnx/model.js';
@@ -22,8 +24,10 @@ export interface ImageInput {
   readonly steps: Preprocessing;
   /** @internal */
   readonly reading: Reading;
-  /** @internal Whether to refuse pictures so large that Pillow takes them for decompression bombs. */
-  readonly limitPixels: boolean;
+  /** @internal For a picture that is read without its request's cost. */
+  readonly limits: Settings;
+  /** @internal Whether the model's work is the same for a picture of any size. */
+  readonly hasFixedWork: boolean;
 }
 
 /**
@@ -86,7 +90,6 @@ export function imageInputOf(
       `The model takes only ${size.width}x${size.height}, which its image processor does not give, so each picture is stretched to that size`,
     );
   }
-  const limitPixels = context.systemProperties.limitMaxImagePixels;
   return {
     type,
     channels,
@@ -97,7 +100,8 @@ export function imageInputOf(
       // TorchServe's own steps fail on such a picture, so there they have no answer to follow.
       clipsDeepGrey: processor !== undefined,
     },
-    limitPixels,
+    limits: limitsOf(context.modelYamlConfig, context.systemProperties.limitMaxImagePixels),
+    hasFixedWork: fixedSizeOf(geometry) !== undefined || (usual === 'raw' && !processor),
     steps: { ...steps, geometry, mean: perChannel('mean'), std: perChannel('std') },
   };
 }

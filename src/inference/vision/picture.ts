@@ -1,7 +1,7 @@
 // A picture file, opened to the values that Pillow would read from it.
 
 import { createRequire } from 'node:module';
-import type { default as sharpLibrary, KernelEnum } from 'sharp';
+import type { default as sharpLibrary, KernelEnum, Metadata } from 'sharp';
 import { messageOf } from '../../sdk/handler/errors.js';
 import { decodingFailed } from './blame.js';
 import { decodeBmp, isBmp, openBmp } from './bmp.js';
@@ -20,6 +20,10 @@ export interface Reading {
 
 /** Its size is known, and nothing is decoded yet. */
 export interface Picture extends Size {
+  /** What decoding takes for a pixel: the result, and whatever the decoder holds of the whole picture. */
+  bytesPerPixel: number;
+  /** Has a decoder on another thread give up, once no one waits for it. */
+  stopAfter?(ms: number): void;
   decode(): Promise<Raster>;
   /** The plan's `kept` by sharp's own filters. Undefined for a filter or a picture that they do not suit. */
   shrink?(plan: Plan, filter: Filter): Promise<Raster> | undefined;
@@ -31,6 +35,9 @@ const NEAREST_KERNELS: Partial<Record<Filter, keyof KernelEnum>> = {
   bicubic: 'cubic',
   lanczos: 'lanczos3',
 };
+
+/** The longest that sharp takes. */
+const MOST_TIMEOUT_MS = 3_600_000;
 
 let library: typeof sharpLibrary | undefined;
 
@@ -51,7 +58,7 @@ export function loadSharp(): typeof sharpLibrary {
 export async function openPicture(file: Buffer, reading: Reading): Promise<Picture> {
   if (!isBmp(file)) return openWithSharp(withOpaqueGif(file), reading);
   const bmp = openBmp(file);
-  return { width: bmp.width, height: bmp.height, decode: () => decodeBmp(bmp) };
+  return { width: bmp.width, height: bmp.height, bytesPerPixel: 8, decode: () => decodeBmp(bmp) };
 }
 
 async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): Promise<Picture> {
@@ -94,6 +101,9 @@ async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): P
   return {
     width,
     height,
+    bytesPerPixel: (isCmyk ? 7 : isClipped ? 3 : channels) + heldBytesOf(facts, isTurned),
+    stopAfter: (ms) =>
+      void (ms < MOST_TIMEOUT_MS && image.timeout({ seconds: Math.max(1, Math.ceil(ms / 1000)) })),
     decode: () => read({ width, height }),
     shrink({ window, scaled, kept }, filter) {
       const kernel = NEAREST_KERNELS[filter];
@@ -104,4 +114,17 @@ async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): P
       return read(kept);
     },
   };
+}
+
+/** For each pixel. Only a plain JPEG or PNG that stays upright is decoded a few rows at a time. */
+function heldBytesOf(facts: Metadata, isTurned: boolean): number {
+  const { format, channels, depth, isProgressive, chromaSubsampling, orientation = 1 } = facts;
+  const whole = channels * (depth === 'uchar' ? 1 : depth === 'ushort' ? 2 : 4);
+  const turning = isTurned && orientation > 2 ? whole : 0;
+  if (format !== 'jpeg' && format !== 'png')
+    return turning + Math.max(whole, 4) * (format === 'tiff' ? 1 : 2);
+  if (!isProgressive) return turning;
+  // A JPEG's coefficients have two bytes each.
+  const halved = channels === 3 && chromaSubsampling === '4:2:0';
+  return turning + (format === 'png' || halved ? whole : 2 * whole);
 }

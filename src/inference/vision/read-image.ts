@@ -2,12 +2,14 @@ import { toFloat16 } from '../../formats/tensor/float16.js';
 import { isRecord } from '../../formats/values/record.js';
 import { allocate, toFloat32, type Tensor } from '../../formats/tensor/tensor.js';
 import { toTensor } from '../../formats/tensor/to-tensor.js';
+import { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
 import { payloadOf } from '../../sdk/handler/payload.js';
 import { decodingFailed, invalidImage } from './blame.js';
 import { decodePixels, type Pixels } from './decode.js';
 import { areaOf, fixedSizeOf, type Size } from './geometry.js';
 import type { ImageInput } from './image-input.js';
+import { addInput } from './picture-cost.js';
 
 export interface Image extends Tensor {
   /** The picture's size before it was scaled. */
@@ -20,14 +22,23 @@ const BASE64_PREFIX = /^\s*(data:[^,]{0,80},)?(?=[\w+/\r\n-]{24})/;
  * Turns a request into one item for `runBatch`. As with TorchServe, it may be an image file, that
  * file in base64, or the finished tensor as nested lists. Decoding works on other threads.
  *
+ * @param cost The request's, from `context.costOf`. With it, a large picture waits for the rest of its batch.
  * @throws PredictionException with 400 if the request is at fault
  */
-export async function readImage(request: unknown, input: ImageInput): Promise<Image> {
+export async function readImage(
+  request: unknown,
+  input: ImageInput,
+  cost = new Cost(input.limits),
+): Promise<Image> {
   const payload = payloadOf(request);
   if (isRecord(request) && 'parameters' in request && !('datatype' in request))
     invalidInput("an image request takes no parameters; set them in the model's config");
-  if (Array.isArray(payload)) return fromLists(payload, input);
-  const pixels = await decodePixels(fileOf(payload), input);
+  if (Array.isArray(payload)) {
+    const image = fromLists(payload, input);
+    addInput(cost, image.source, input);
+    return image;
+  }
+  const pixels = await decodePixels(fileOf(payload), input, cost);
   return {
     type: input.type,
     dims: dimsOf(pixels.plan.output, input),

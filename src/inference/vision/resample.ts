@@ -14,11 +14,8 @@ export interface Raster extends Size {
 const STRIP_RATIO = 100;
 
 /** Gives the plan's `kept`. */
-export function resample(
-  raster: Raster,
-  { window, scaled, kept }: Plan,
-  resampling: Resampling,
-): Raster {
+export function resample(raster: Raster, plan: Plan, resampling: Resampling): Raster {
+  const { window, scaled, kept } = plan;
   if ([window, scaled, kept].every((size) => isSameSize(size, raster))) return raster;
   const columns = tapsOf(
     { from: window.width, to: scaled.width, start: kept.left, count: kept.width },
@@ -28,8 +25,7 @@ export function resample(
     { from: window.height, to: scaled.height, start: kept.top, count: kept.height },
     resampling,
   );
-  const isStrip = window.height > STRIP_RATIO * window.width && scaled.height < window.height;
-  if (isStrip && resampling.library === 'pillow')
+  if (goesDownFirst(plan, resampling))
     return across(down(raster, rows, window.top), columns, window.left);
 
   const top = rows.firsts[0] as number;
@@ -41,6 +37,21 @@ export function resample(
     height: bottom - top,
   };
   return down(across(band, columns, window.left), rows, -top);
+}
+
+function goesDownFirst({ window, scaled }: Plan, { library }: Resampling): boolean {
+  return (
+    library === 'pillow' &&
+    window.height > STRIP_RATIO * window.width &&
+    scaled.height < window.height
+  );
+}
+
+/** About how many pixels the picture has between the two passes. */
+export function pixelsBetween(plan: Plan, resampling: Resampling): number {
+  const { window, scaled, kept } = plan;
+  if (goesDownFirst(plan, resampling)) return window.width * kept.height;
+  return (kept.width * window.height * kept.height) / scaled.height;
 }
 
 function across({ values, width, height, channels }: Raster, taps: Taps, offset: number): Raster {

@@ -1,12 +1,12 @@
 import type { Logger } from 'pino';
 import type { Manifest } from '../../formats/model-dir/manifest.js';
 import type { ModelConfig } from '../../formats/model-dir/model-config.js';
-import { readSettings, type Settings } from '../../formats/model-dir/settings.js';
+import type { Settings } from '../../formats/model-dir/settings.js';
 import { acceptsMsgpack } from '../../formats/values/media.js';
 import { MetricsStore } from '../metrics/store.js';
 import type { BatchState, StoppingCriterion } from './batch-state.js';
 import { optionsOf, type ContextOptions, type PythonArguments } from './context-options.js';
-import { Cost } from './cost.js';
+import { Cost, limitsOf } from './cost.js';
 import { Deadline } from './deadline.js';
 import { modelLogger, standaloneLog } from './logger.js';
 import { Observer } from './observer.js';
@@ -243,7 +243,9 @@ export class Context {
 }
 
 function settingsOf({ root }: Context): Settings {
-  const settings = settingsOfRoots.get(root) ?? readSettings(root.modelYamlConfig);
+  const settings =
+    settingsOfRoots.get(root) ??
+    limitsOf(root.modelYamlConfig, root.systemProperties.limitMaxImagePixels);
   settingsOfRoots.set(root, settings);
   return settings;
 }

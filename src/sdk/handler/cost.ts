@@ -1,8 +1,9 @@
 import { COST_UNITS, type LimitedUnit } from '../../formats/model-dir/cost-limits.js';
+import type { ModelConfig } from '../../formats/model-dir/model-config.js';
 import { readSettings, type Settings } from '../../formats/model-dir/settings.js';
 import type { BatchState } from './batch-state.js';
 import { Deadline } from './deadline.js';
-import { invalidInput, PredictionException } from './errors.js';
+import { PredictionException } from './errors.js';
 
 /** `answerBytes` is limited by the frontend's `max_response_size`. */
 export type Unit = LimitedUnit | 'answerBytes';
@@ -81,19 +82,40 @@ export class Cost {
 
   #refuseOver(unit: Unit, amount: number, shares: number, remedy?: string): void {
     const limit = this.limitOf(unit);
-    if (amount <= limit) return;
-    const [count, advice] = [Math.ceil(amount), remedy ? `. ${remedy}` : ''];
-    if (unit === 'answerBytes') {
-      throw new PredictionException(
-        `The response would take ${count} bytes or more, and the limit is ${limit}: max_response_size in the frontend's config.properties, with node.maxResponseSize in the model's config to match${advice}`,
-        413,
-      );
-    }
-    if (amount <= limit * shares) return;
-    const { noun, setting } = COST_UNITS[unit];
-    const inEnvelope = shares > 1 ? `, or ${shares} times that in an envelope` : '';
-    invalidInput(
-      `the request comes to ${count} ${noun} or more, and node.${setting} allows ${limit}${inEnvelope}${advice}`,
+    if (amount > limit * (unit === 'answerBytes' ? 1 : shares))
+      throw excessOf(unit, amount, limit, shares, remedy);
+  }
+}
+
+export function excessOf(
+  unit: Unit,
+  amount: number,
+  limit: number,
+  shares = 1,
+  remedy?: string,
+): PredictionException {
+  const [count, advice] = [Math.ceil(amount), remedy ? `. ${remedy}` : ''];
+  if (unit === 'answerBytes') {
+    return new PredictionException(
+      `The response would take ${count} bytes or more, and the limit is ${limit}: max_response_size in the frontend's config.properties, with node.maxResponseSize in the model's config to match${advice}`,
+      413,
     );
   }
+  const { noun, setting } = COST_UNITS[unit];
+  const inEnvelope = shares > 1 ? `, or ${shares} times that in an envelope` : '';
+  return new PredictionException(
+    `Invalid input: the request comes to ${count} ${noun} or more, and node.${setting} allows ${limit}${inEnvelope}${advice}`,
+    400,
+  );
+}
+
+/** A model's settings, where the frontend's `limit_max_image_pixels=false` lifts the usual limits on pictures. */
+export function limitsOf(config: ModelConfig, limitsPictures: boolean): Settings {
+  const lifted = {
+    maxPixels: Infinity,
+    maxImageSide: Infinity,
+    maxImageMemory: Infinity,
+    maxInputPixels: Infinity,
+  };
+  return { ...(!limitsPictures && lifted), ...readSettings(config) };
 }

@@ -1,5 +1,6 @@
 import type { InferenceRequest } from '../../../protocol/messages.js';
 import type { Exchange } from '../replies/exchange.js';
+import { needsFrameCode } from '../replies/reply-rules.js';
 import type { HandlerCall } from './handler-call.js';
 
 /**
@@ -7,6 +8,11 @@ import type { HandlerCall } from './handler-call.js';
  * all, so silence for this long means that.
  */
 const SILENCE_MS = 10_000;
+/**
+ * A gRPC request's failure fails every request of its frame, so it waits until there are no others.
+ * On a busy model that may never be. After this long, no work begins on new ones, and they fail with it.
+ */
+const PATIENCE_MS = 30_000;
 
 /** The requests that live from one message to the next under continuous batching. */
 export class ContinuingRequests {
@@ -26,8 +32,14 @@ export class ContinuingRequests {
       if (!present.has(exchange.id)) exchange.abandon();
     this.dropFinished();
 
+    const due = performance.now() - PATIENCE_MS;
+    const drains = [...this.exchanges.values()].some(
+      (exchange) => exchange.openedAt < due && needsFrameCode(exchange),
+    );
     return requests.map((request) => {
-      const exchange = this.exchanges.get(request.id) ?? admit(request);
+      const exchange =
+        this.exchanges.get(request.id) ?? Object.assign(admit(request), { held: drains });
+      exchange.held &&= drains;
       this.exchanges.set(request.id, exchange);
       return exchange;
     });

@@ -1,7 +1,9 @@
 import type { InferenceRequest } from '../../../protocol/messages.js';
+import { Deadline } from '../../sdk/handler/deadline.js';
 import type { RequestKind } from '../../sdk/handler/request-kind.js';
 import { callerOf } from '../replies/caller.js';
 import { Exchange } from '../replies/exchange.js';
+import { failureOf } from '../replies/failure.js';
 import type { Mode } from '../replies/reply-rules.js';
 import type { Slot } from '../replies/slot.js';
 import { admit } from './admit.js';
@@ -11,6 +13,8 @@ import { Turn, type Output } from './turn.js';
 
 /** A handler sees one kind per call. Predictions go last, since they may stream for long. */
 const KINDS: readonly RequestKind[] = ['describe', 'explain', 'predict'];
+
+const FEW_OBJECTS = 2 ** 17;
 
 /** Turns predict messages into reply frames, for one loaded model. */
 export class Service {
@@ -43,7 +47,22 @@ export class Service {
   private async runToEnd(requests: readonly InferenceRequest[]): Promise<void> {
     const batch = requests.map((request) => this.exchangeFor(request));
     const turn = new Turn(this.model, batch, this.mode, this.output);
-    for (const exchange of batch) this.admit(exchange);
+    // Bodies that decode to many objects would fill the heap together, so they go last, one at a time.
+    const most = batch.length > 1 ? FEW_OBJECTS : undefined;
+    const heavy = batch.filter(
+      (exchange) => !admit(exchange, this.model, this.decodesBodies, most),
+    );
+    await this.callAll(turn, batch);
+    for (const exchange of heavy) {
+      if (this.model.watchdog.isOver)
+        exchange.fail(failureOf(new Deadline(this.model.watchdog.clock).failure(), 'none'));
+      else await this.callAll(turn, [this.admit(exchange)]);
+      [exchange.data, exchange.slots] = [undefined, []];
+    }
+    turn.finish();
+  }
+
+  private async callAll(turn: Turn, batch: readonly Exchange[]): Promise<void> {
     for (const kind of KINDS) {
       for (let slots = dueSlots(batch, kind); slots.length > 0; slots = dueSlots(batch, kind)) {
         const call = await turn.call(kind, slots);
@@ -51,7 +70,6 @@ export class Service {
         await Promise.all([turn.flush(), call.drain()]);
       }
     }
-    turn.finish();
   }
 
   /** Continuous batching: the frontend sends every unfinished request again for each frame. */
@@ -64,7 +82,7 @@ export class Service {
       if (slots.length > 0) continuing.add(await turn.call(kind, slots));
     }
     // If new requests have used up the time, the running ones lose this step and no more.
-    if (this.model.watchdog.clock.msLeft > 0) await continuing.step();
+    if (!this.model.watchdog.isOver) await continuing.step();
     turn.finish();
     continuing.pause();
   }
@@ -83,7 +101,7 @@ export class Service {
 function dueSlots(batch: readonly Exchange[], kind: RequestKind): Slot[] {
   const slots: Slot[] = [];
   for (const exchange of batch) {
-    if (exchange.kind !== kind) continue;
+    if (exchange.kind !== kind || exchange.held) continue;
     for (const slot of exchange.slots) if (slot.due && slot.open) slots.push(slot);
   }
   return slots;

@@ -32,6 +32,10 @@ export class Watchdog {
     this.enforces = config !== undefined || deadline !== undefined;
   }
 
+  get isOver(): boolean {
+    return this.enforces && this.clock.msLeft <= 0;
+  }
+
   /** What `start` gives, unless the wait for it is ended. */
   wait<Result>(deadline: Deadline, start: () => Result | Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {

@@ -45,12 +45,14 @@ export class Exchange implements Slot {
   started = false;
   /** Whether to send empty chunks until it has output, so that the frontend looks for its client. */
   watched = false;
+  /** Whether no work may begin on it, since a frame's code is about to fail it. */
+  held = false;
   /** Whether the frontend expects nothing more. */
   answered = false;
   /** For a caller that can parse only one shape, how to put an error into it. */
   wrapError: ((error: object) => object) | undefined;
 
-  private readonly openedAt = performance.now();
+  readonly openedAt = performance.now();
   private unsent: Body[] = [];
   private unsentBytes = 0;
   private reservedBytes = 0;

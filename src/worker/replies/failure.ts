@@ -16,6 +16,13 @@ export const UNSUPPORTED_OUTPUT: Failure = {
   message: 'Unsupported model output data type.',
 };
 
+/** A frame's code and message reach every request, and a request's own failure can quote its values. */
+export const ANOTHER_FAILED: Failure = {
+  code: 503,
+  message:
+    'A request of this batch failed, and the frontend cannot fail it alone for gRPC or a workflow. It may be another request, so try again. The model log has the cause',
+};
+
 const MAX_MESSAGE_LENGTH = 4096;
 const OUT_OF_MEMORY =
   /Failed to allocate memory|bad_alloc|Array buffer allocation failed|CUDA.*out of memory|_STATUS_ALLOC_FAILED|smaller than requested bytes/i;

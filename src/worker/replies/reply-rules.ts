@@ -19,7 +19,7 @@ import type { InferenceResponse, Reply } from '../../../protocol/messages.js';
 import type { Settings } from '../../formats/model-dir/settings.js';
 import { isGrpc } from './caller.js';
 import type { Exchange } from './exchange.js';
-import { errorBodyOf, type Failure } from './failure.js';
+import { ANOTHER_FAILED, errorBodyOf, type Failure } from './failure.js';
 import { STREAM_HEADER } from './response-head.js';
 
 export type Mode = 'default' | 'continuous' | 'async';
@@ -47,8 +47,11 @@ export class BatchReplies {
     const hasCode =
       this.mode !== 'async' && !waiting.some(({ caller }) => caller === 'grpc-sequence');
     const failure = this.isFirstFrame && hasCode ? frameFailure(waiting) : undefined;
-    if (failure && !waiting.some((exchange) => exchange.started))
-      return this.failAll(waiting, failure);
+    if (failure && this.mayFail(waiting, failure))
+      return this.failAll(
+        waiting,
+        failure.wholeBatch || allFailWith(waiting, failure) ? failure : ANOTHER_FAILED,
+      );
     const breaking = this.mode === 'continuous' ? breakingFailure(waiting) : undefined;
     if (breaking) return this.failAll(waiting, breaking);
 
@@ -63,6 +66,13 @@ export class BatchReplies {
     this.isFirstFrame = false;
     this.finished = this.mode === 'continuous' || waiting.every((exchange) => exchange.answered);
     return { code: 200, message, responses };
+  }
+
+  /** Under continuous batching a failure can wait, so it does until it would end no one's work. */
+  private mayFail(waiting: Exchange[], failure: Failure): boolean {
+    if (waiting.some(({ started }) => started)) return false;
+    if (this.mode !== 'continuous' || allFailWith(waiting, failure)) return true;
+    return waiting.every((exchange) => exchange.held || needsFrameCode(exchange));
   }
 
   private dueNow(waiting: Exchange[]): Exchange[] | undefined {
@@ -84,15 +94,14 @@ export class BatchReplies {
 
   /**
    * A request left out of a frame comes back in the next message, so a joined stream can take its
-   * steps beside the others. A failure that needs the frame's code waits in the same way until the
-   * started streams are over, and no new stream starts meanwhile.
+   * steps beside the others. A failure that needs the frame's code waits in the same way.
    */
   private dueEachStep(waiting: Exchange[], failurePending: boolean): Exchange[] {
     return waiting.filter((exchange) => {
       // Only a reply makes the frontend look whether the client is still there.
       if (exchange.started) return true;
-      if (exchange.open) return !failurePending && (exchange.watched || this.hasChunk(exchange));
-      return !failurePending || exchange.caller === 'rest' || !failureFor(exchange);
+      if (exchange.open) return exchange.watched || this.hasChunk(exchange);
+      return !failurePending || !needsFrameCode(exchange);
     });
   }
 
@@ -199,12 +208,17 @@ function frameFailure(waiting: Exchange[]): Failure | undefined {
   if (fresh.length < waiting.length) return undefined;
 
   const first = fresh[0]?.failure;
-  const alike = fresh.every(
-    ({ failure }) => failure?.code === first?.code && failure?.message === first?.message,
-  );
   // The frontend would report a frame's 413 as 507.
-  if (first && alike && first.code !== 413) return first;
+  if (first && allFailWith(fresh, first) && first.code !== 413) return first;
   return fresh.find(({ failure }) => failure?.wholeBatch)?.failure;
+}
+
+function allFailWith(exchanges: Exchange[], { code, message }: Failure): boolean {
+  return exchanges.every(({ failure }) => failure?.code === code && failure.message === message);
+}
+
+export function needsFrameCode(exchange: Exchange): boolean {
+  return exchange.caller !== 'rest' && !exchange.started && !!failureFor(exchange);
 }
 
 /**

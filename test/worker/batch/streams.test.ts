@@ -89,7 +89,10 @@ describe('defineStream', () => {
       rest({ count: 1e9, wait: 1 }),
       grpc({ count: 1, wait: 50, fail: 'late' }),
     );
-    expect(reply).toMatchObject({ code: 503, message: 'Prediction failed: late' });
+    expect(reply).toMatchObject({
+      code: 503,
+      message: expect.stringContaining('of this batch failed'),
+    });
     expect(String((await worker.one(grpc({ running: true }))).body)).toBe('0');
   });
 
@@ -179,6 +182,15 @@ describe('under continuous batching', () => {
     await step(worker, streaming);
     expect(await step(worker, again(streaming), failing)).toEqual(['true:1 ', '']);
     expect(await step(worker, again(streaming), failing)).toEqual(['false:', '']);
+    expect(await step(worker, failing)).toBe(400);
+  });
+
+  test('a gRPC failure ends neither a joined stream that is under way nor one that comes later', async () => {
+    const worker = await continuous('stream');
+    const [joined, failing, later] = [grpc({ count: 2 }), grpc([]), rest({ count: 1 })];
+    expect(await step(worker, joined, failing)).toEqual(['', '']);
+    expect(await step(worker, joined, failing, later)).toEqual(['', '', 'true:0 ']);
+    expect(await step(worker, joined, failing, again(later))).toEqual(['false:0 1 ', '', 'false:']);
     expect(await step(worker, failing)).toBe(400);
   });
 });

@@ -73,10 +73,19 @@ describe.each(FAULTS)('%s', (_, body, code, message) => {
   });
 
   test('fails its batch over gRPC, which would take a status for a success', async () => {
-    expect(await worker.predict(rest({}), grpc(body))).toMatchObject({
+    expect(await worker.predict(grpc(body))).toMatchObject({
       code,
       message: expect.stringMatching(message),
     });
+  });
+
+  test('is not told to the others of its gRPC batch', async () => {
+    const reply = await worker.predict(rest({}), grpc(body), grpc({}));
+    expect(reply).toMatchObject({
+      code: 503,
+      message: expect.stringMatching(/^A request of this batch failed/),
+    });
+    expect(reply.message).not.toMatch(message);
   });
 });
 
@@ -103,7 +112,47 @@ test('a result has the stream header that its caller needs', async () => {
   expect(responses.map(streamFlag)).toEqual([undefined, 'false']);
   const node = await scripted(undefined, { modelName: 'flow__node' });
   expect(streamFlag(await node.one(rest({})))).toBeUndefined();
-  expect((await node.predict(rest({}), rest([]))).code).toBe(400);
+  expect((await node.predict(rest({}), rest([]))).code).toBe(503);
+});
+
+test.each([
+  ['its manifest has that name', 'a__b', {}],
+  ['it was renamed, by what the frontend adds to a request', 'model', { url_path: '' }],
+])('a model with "__" in its name is no workflow node where %s', async (_, name, headers) => {
+  const named = await serve(fixtureModel('scripted.ts:single', undefined, name), {
+    modelName: 'a__b',
+  });
+  const { responses } = await named.predict(rest({}, headers), rest([], headers));
+  expect(responses.map(({ status }) => status)).toEqual([200, 400]);
+});
+
+test('a body of too many objects is refused, and one of many is handled after the others', async () => {
+  const maps = (count) => {
+    const body = Buffer.alloc(5 + count, 0x80);
+    body[0] = 0xdd;
+    body.writeUInt32BE(count, 1);
+    return rest(body, { 'Content-Type': 'application/msgpack' });
+  };
+  const counting = `let calls = 0;
+    export const handle = (data) => data && (calls++, data.map(({ body }) => [calls, body.length]));`;
+  const counter = await serve(modelDir({ files: { 'handler.ts': counting } }));
+  const { responses } = await counter.predict(
+    maps(6e6),
+    maps(2e5),
+    rest(Array(2e5).fill([])),
+    maps(2),
+    rest([1]),
+  );
+  expect(json(responses[0])).toMatchObject({
+    code: 400,
+    message: expect.stringContaining('node.maxObjects'),
+  });
+  expect(responses.slice(1).map(json)).toEqual([
+    [2, 2e5],
+    [3, 2e5],
+    [1, 2],
+    [1, 1],
+  ]);
 });
 
 test('an error status that the handler set fails a gRPC call', async () => {

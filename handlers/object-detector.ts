@@ -1,6 +1,6 @@
 // An image in; each thing found in it out, as `{"<label>": [x1, y1, x2, y2], "score": s}`.
 
-import { defineHandler, expects, handlerSetting, type Tensor } from 'torchserve-node';
+import { defineHandler, expects, handlerSetting, invalidInput, type Tensor } from 'torchserve-node';
 import {
   floatsOf,
   loadLabels,
@@ -10,6 +10,9 @@ import {
   type Tensors,
 } from 'torchserve-node/onnx';
 import { imageInputOf, queryScorerOf, readImage, type Image } from 'torchserve-node/vision';
+
+/** A model that scales pictures by itself leaves nothing of the short side of such a strip. */
+const STRIP_RATIO = 100;
 
 interface Detection {
   label: number;
@@ -43,7 +46,12 @@ export const handle = defineHandler({
     const cost = context.costOf(idx);
     const image = await readImage(request, input, cost);
     cost.checkTime();
-    return read(await model.run(feedsFor(image, model)), image);
+    const outputs = await model.run(feedsFor(image, model)).catch((error: unknown) => {
+      const { width, height } = image.source;
+      if (Math.max(width / height, height / width) < STRIP_RATIO) throw error;
+      return invalidInput(`at ${width}x${height} the picture is too narrow for the model`);
+    });
+    return read(outputs, image);
   },
 
   inference: (detections) => detections,

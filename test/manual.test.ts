@@ -4,6 +4,7 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { TASKS } from '../handlers/catalogue.js';
+import { COST_UNITS } from '../src/formats/model-dir/cost-limits.js';
 import { cli, hasCurl, outputOf, startDev } from './support/command.js';
 import { folderWith, ROOT } from './support/files.js';
 import { ADDRESS, answerUnder, blocksOf, shellBlock } from './support/readme.js';
@@ -24,6 +25,16 @@ test("the README's table has each task of the catalogue, with a link to its sect
     TASKS.map(({ handler }) => handler).sort(),
   );
 });
+
+test.each(Object.values(COST_UNITS))(
+  'the table of limits gives $setting and its default',
+  ({ setting, usual }) => {
+    const row = read('docs/reference/limits.md')
+      .split('\n')
+      .find((line) => line.endsWith(`| \`${setting}\` |`));
+    expect(row).toContain(`| ${usual.toLocaleString('en-US')}`);
+  },
+);
 
 test('the README shows the handler that init writes', async () => {
   const cwd = folderWith();

@@ -17,6 +17,8 @@ const sequences = {
 };
 const MODELS = {
   single: ['single', { batchSize: 8, maxBatchDelay: 300 }],
+  a__b: ['single', { batchSize: 2, maxBatchDelay: 10_000 }],
+  hurried: ['single', { responseTimeout: 2 }],
   singleAsync: ['single', { asyncCommunication: true }],
   stream: ['stream', batching],
   streamContinuous: ['stream', continuous],
@@ -165,6 +167,26 @@ describe('continuous batching', () => {
     await expect(grpc.predict('streamContinuous', [])).rejects.toThrow(/Invalid input/);
     expect(await streaming.text()).toBe('0 1 2 3 4 ');
   });
+});
+
+test('a model with "__" in its name fails a bad REST request alone', async () => {
+  const responses = await Promise.all([call('a__b', { echo: 'a' }), call('a__b', [])]);
+  expect(responses.map(({ status }) => status)).toEqual([200, 400]);
+});
+
+test("a gRPC client is not told what was wrong with another's request", async () => {
+  const calls = [{ echo: 'a' }, { throw: 'a secret' }].map((body) => grpc.predict('a__b', body));
+  const [{ reason }] = await Promise.allSettled(calls);
+  expect(reason.message).toMatch(/^14 UNAVAILABLE: A request of this batch failed/);
+  expect(reason.message).not.toContain('secret');
+});
+
+test('a request that would outlast the responseTimeout gets a 503 from a worker that lives', async () => {
+  expect(await (await call('hurried', { wait: 60_000 })).json()).toMatchObject({
+    code: 503,
+    message: expect.stringContaining('responseTimeout of 2 s'),
+  });
+  expect(await text('hurried', { echo: 'a' })).toBe('a');
 });
 
 describe('sequence batching', () => {

@@ -28,12 +28,15 @@ export class LlamaServer {
     private readonly clients: number,
   ) {}
 
-  /** @param sample What a trial is timed on. Each has a new server, to which this is new. */
-  static async bestFor(workload: Workload, sample: Ask[]): Promise<LlamaServer> {
+  /**
+   * @param sample What a trial is timed on. Each has a new server, to which this is new.
+   * @param forLong The best settings for long prompts, once they are known.
+   */
+  static async bestFor(workload: Workload, sample: Ask[], forLong = ''): Promise<LlamaServer> {
     const title = `llama-server of ${LLAMA_CPP_PYTHON}, ${workload.work}`;
     // These put a known system prompt into every slot.
     const earlier = workload.prompts === 'seen' ? workload.deal() : [];
-    const best = await bestSettings(title, choicesFor(workload), async (settings) => {
+    const best = await bestSettings(title, choicesFor(workload, forLong), async (settings) => {
       const peer = await LlamaServer.start(workload, settings);
       if (earlier.length > 0) await peer.answer(earlier.map(({ inputs }) => continuing(inputs, 1)));
       const { rate } = await peer.answer(sample);
@@ -71,7 +74,10 @@ export class LlamaServer {
   }
 }
 
-function choicesFor({ prompts, clients }: Workload): Choices {
+function choicesFor({ prompts, clients }: Workload, forLong: string): Choices {
+  // A system prompt is as long as those, so it is read best in the same way. Trials with it are slow.
+  const asForLong = (all: string[]): string[] =>
+    all.filter((one) => forLong.includes(one)).slice(-1);
   // No more context than the work needs, since it is all resident.
   const slots = (...counts: number[]): string[] =>
     counts.map((count) => `-np ${count} -c ${count * (prompts === 'short' ? 256 : 1280)}`);
@@ -88,8 +94,15 @@ function choicesFor({ prompts, clients }: Workload): Choices {
     ],
     long: [slots(clients), ATTENTION, UNIFIED_CACHE, BATCHES, lookup, noReuse],
     // Each slot reads the system prompt for itself, so it can pay to make the clients wait for one slot.
-    shared: [slots(1, 2, clients), ATTENTION, UNIFIED_CACHE, BATCHES, lookup, REUSE],
-    seen: [slots(clients), ATTENTION, UNIFIED_CACHE, lookup, noReuse],
+    shared: [
+      slots(1, 2, clients),
+      asForLong(ATTENTION),
+      UNIFIED_CACHE,
+      asForLong(BATCHES),
+      lookup,
+      REUSE,
+    ],
+    seen: [slots(clients), asForLong(ATTENTION), UNIFIED_CACHE, lookup, noReuse],
   }[prompts];
 }
 

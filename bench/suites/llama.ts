@@ -41,8 +41,10 @@ export async function llama(): Promise<Findings> {
   const frontend = await frontendFor(model);
 
   const [rows, settings, peaks] = [new Array<Row>(), new Array<string>(), new Array<number>()];
+  let forLong: string | undefined;
   for (const each of cases) {
-    const peer = await LlamaServer.bestFor(each, each.warmUp);
+    const peer = await LlamaServer.bestFor(each, each.warmUp, forLong);
+    if (each.prompts === 'long') forLong = peer.settings;
     rows.push(await speedOf(each, frontend, peer, expected.splice(0, CHECKED)));
     settings.push(`| ${each.work} | \`${peer.settings}\` |`);
     if (each.weights === 'f16') peaks.push(peakMegabytes(peer.server.pid));

@@ -89,7 +89,7 @@ test('a failure shows its stack', async () => {
 
 test.each([
   ['exits', { exit: 3 }],
-  ['outlasts its responseTimeout', { wait: 60_000 }],
+  ['is stuck beyond its responseTimeout', { block: 60_000 }],
 ])('a worker that %s fails its request and is replaced', async (_, script) => {
   expect(await (await call('quick', script)).json()).toEqual({
     code: 500,

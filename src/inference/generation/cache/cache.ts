@@ -130,8 +130,10 @@ export class Cache {
     this.keptHeads.add(kept);
   }
 
+  /** Up to half of the kept tokens make way for running ones, so that the two do not peak together. */
   private roomToKeep(): number {
-    return Math.min(this.keptTokens, Math.floor((this.budget - this.reserved) / this.ownBytes));
+    const wanted = Math.max(this.keptTokens / 2, this.keptTokens - this.reserved / this.ownBytes);
+    return Math.floor(Math.min(wanted, (this.budget - this.reserved) / this.ownBytes));
   }
 
   private trimKept(tokens: number): void {

@@ -148,7 +148,7 @@ describe('a causal model', () => {
       { num_beams: 2, max_new_tokens: 1, forced_eos_token_id: 5, suppress_tokens: [5] },
       /No token can be drawn/,
     ],
-    [{ num_return_sequences: 64 }, /more than 2048 texts/, Array(33).fill('a')],
+    [{ num_return_sequences: 64 }, /2112 inputs.*node.maxInputs allows 2048/, Array(33).fill('a')],
   ])('%j gets a 400 alone', async (parameters, message, inputs = 'a') => {
     const sound = caseOf('gpt2', 'four texts');
     expect(await batched(worker, [{ inputs, parameters }, askForTokens(sound)])).toEqual([

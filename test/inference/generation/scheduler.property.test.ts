@@ -23,7 +23,7 @@ function cachedIds(store, head) {
   return pathTo(head).map(({ slot }) => (keys[slot] === values[2 * slot + 1] ? keys[slot] : NaN));
 }
 
-function madeUpRunner({ hasEncoder, chunk, pass }, onRun = (_feeds) => {}) {
+function madeUpRunner({ hasEncoder, chunk, pass }, onRun: (feeds) => void = () => {}) {
   const encoder = {
     plan: (sources) => (sources.length > 0 ? [sources] : []),
     async run(sources) {

@@ -102,3 +102,26 @@ describe.concurrent('a callback that throws', () => {
     ]);
   });
 });
+
+const LATE = `
+import { sendIntermediatePredictResponse } from 'torchserve-node';
+let kept, wake, late;
+export async function handle(data, context) {
+  if (!data) return void (kept = context);
+  const { name, hangs } = data[0].body;
+  const send = async () => sendIntermediatePredictResponse([name], kept.requestIds, 'ok', 200, kept);
+  if (hangs) await (late = new Promise((resolve) => (wake = resolve)).then(send));
+  wake();
+  await late.catch(() => undefined);
+  await send();
+  return ['end'];
+}`;
+
+test("code that outlives its deadline does not reach the next batch's client through a kept context", async () => {
+  const worker = await serveCode(LATE);
+  expect(await worker.predict(rest({ name: 'first', hangs: true }))).toMatchObject({ code: 503 });
+  for (const name of ['second', 'third']) {
+    const sent = rest({ name });
+    expect(chunksFor(sent, await worker.frames(sent))).toEqual([`true:${name}`, 'false:end']);
+  }
+});

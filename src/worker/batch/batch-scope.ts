@@ -5,20 +5,31 @@ import type { BatchState } from '../../sdk/handler/batch-state.js';
 export interface BatchScope {
   current(): BatchState | undefined;
   run<Result>(state: BatchState, work: () => Result): Result;
-  /** The message has been answered. */
-  leave(): void;
+  /**
+   * The message has been answered.
+   * @param hasStrays Whether code still runs that the worker has stopped waiting for.
+   */
+  leave(hasStrays: boolean): void;
 }
 
-/** One batch at a time needs only a variable; async tracking would slow every promise. */
+/**
+ * One batch at a time needs only a variable; async tracking would slow every promise. It is on only
+ * while an earlier batch's code still runs, which would take the variable's batch for its own.
+ */
 export function sequentialScope(): BatchScope {
   let current: BatchState | undefined;
+  let storage: AsyncLocalStorage<BatchState> | undefined;
   return {
-    current: () => current,
+    current: () => (storage ? storage.getStore() : current),
     run(state, work) {
       current = state;
-      return work();
+      return storage ? storage.run(state, work) : work();
     },
-    leave: () => void (current = undefined),
+    leave(hasStrays) {
+      current = undefined;
+      if (!hasStrays) storage?.disable();
+      storage = hasStrays ? (storage ?? new AsyncLocalStorage()) : undefined;
+    },
   };
 }
 

@@ -55,7 +55,7 @@ export class Turn {
   finish(): void {
     const answeredAt = performance.now();
     this.sendNextFrame();
-    this.model.scope.leave();
+    this.model.scope.leave(this.model.watchdog.hasStrays);
     this.end?.(this.replies.failed || this.batch.every(({ failure }) => failure), answeredAt);
     this.stores.push(this.metrics);
     emitNowAndLater(this.stores, this.output);

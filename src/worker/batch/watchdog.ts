@@ -21,6 +21,7 @@ export class Watchdog {
   /** False where the timeout is only a guess. A handler is then told of the deadline, but may go on. */
   private readonly enforces: boolean;
   private readonly waits = new Set<Wait>();
+  private unsettled = 0;
   /** One timer serves many batches, since a new one for each would slow small requests. */
   private timer: NodeJS.Timeout | undefined;
 
@@ -36,6 +37,11 @@ export class Watchdog {
     return this.enforces && this.clock.msLeft <= 0;
   }
 
+  /** Whether a handler's code still runs, though the wait for it was ended. */
+  get hasStrays(): boolean {
+    return this.unsettled > this.waits.size;
+  }
+
   /** What `start` gives, unless the wait for it is ended. */
   wait<Result>(deadline: Deadline, start: () => Result | Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
@@ -49,7 +55,11 @@ export class Watchdog {
       const wait = { deadline, since: performance.now(), fail };
       this.waits.add(wait);
       if (!this.timer) this.lookIn(this.clock.msLeft);
-      Promise.resolve(started).then((result) => (this.waits.delete(wait), resolve(result)), fail);
+      this.unsettled++;
+      Promise.resolve(started).then(
+        (result) => (this.unsettled--, this.waits.delete(wait), resolve(result)),
+        (thrown: unknown) => (this.unsettled--, fail(thrown)),
+      );
     });
   }
 

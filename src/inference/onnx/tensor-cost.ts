@@ -28,11 +28,15 @@ export function weightOf(feeds: Tensors): number {
   return weights.reduce((a, b) => Math.max(a, b), 0);
 }
 
-/** Adds the outputs' least size. A dimension that no input names counts as 1. */
+/**
+ * Adds the outputs' least size. Only rows and tokens are taken to carry over from the inputs, and any other
+ * varying dimension counts as 1: exporters give a sound's or a picture's names to outputs that are far smaller.
+ */
 export function addOutputs({ cost, answered }: Price, model: OnnxModel, feeds: Tensors): void {
   const sizes = new Map<unknown, number>();
   for (const { name, dims } of model.inputs) {
     dims.forEach((dim, axis) => {
+      if (axis > 0 && name !== 'input_ids') return;
       const size = feeds[name]?.dims[axis];
       if (dim && size !== undefined) sizes.set(dim, Math.min(size, sizes.get(dim) ?? size));
     });

@@ -58,3 +58,17 @@ test('rows that depend on each other are run whole, up to a limit', async () => 
     { errorCode: 400, message: expect.stringContaining('node.maxRunTokens') },
   ]);
 });
+
+test("an output is not taken to be as long as a sound because it has that dimension's name", async () => {
+  const logits = { type: 'float32', dims: [1, 200, 32], data: new Float32Array(6400) };
+  // These are the names in Optimum's export of wav2vec2.
+  const model = {
+    inputs: [{ name: 'input_values', type: 'float32', dims: ['batch_size', 'sequence_length'] }],
+    optionalInputs: [],
+    outputs: [{ name: 'logits', type: 'float32', dims: ['batch_size', 'sequence_length', 32] }],
+    run: async () => ({ logits }),
+  };
+  const sound = { type: 'float32', dims: [1, 64_000], data: new Float32Array(64_000) };
+  const price = { cost: mockContext().costOf(0), answered: ['logits'] };
+  expect(await runRequests(model, [{ input_values: sound }], true, [price])).toEqual([{ logits }]);
+});

@@ -17,7 +17,7 @@ export interface BatchState {
   enveloped?: boolean;
   deadline?: Deadline;
   /** Of the requests that have been asked about. An envelope's instances share their request's. */
-  costs?: Map<RequestProcessor, Cost>;
+  costs?: Map<RequestProcessor | number, Cost>;
   /** While this is set, adding to the cost of a costly request throws `SET_ASIDE`. */
   setsAside?: boolean;
   /** Calls back once the call is over, and each generator that it gave has ended or been closed. */

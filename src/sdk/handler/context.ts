@@ -60,6 +60,7 @@ export class Context {
   /** @internal */
   readonly workObserver: Observer;
 
+  private ownAccount: BatchState | undefined;
   private currentBatch: () => BatchState | undefined;
   private readonly openProcessLog: () => Logger;
 
@@ -128,6 +129,21 @@ export class Context {
     return view;
   }
 
+  /** @internal Where costs are kept. */
+  get account(): BatchState {
+    return this.ownAccount ?? this.batch;
+  }
+
+  /** @internal For one call of a `handle`. If a handler makes several for a batch, each counts its own work. */
+  withFreshCosts(): Context {
+    const { batch } = this;
+    if (!batch.costs) return ((batch.costs = new Map()), this);
+    const view = Object.create(this) as Context;
+    const own = { costs: new Map(), setsAside: false };
+    view.ownAccount = Object.assign(Object.create(batch) as BatchState, own);
+    return view;
+  }
+
   /** A pino logger. Each of its lines names the model, and the requests of the batch. */
   get logger(): Logger {
     const logger = loggers.get(this) ?? modelLogger(this.openProcessLog(), this);
@@ -152,12 +168,14 @@ export class Context {
 
   /** Where a request's work is counted before it is done, so that too much of it is refused. */
   costOf(idx: number): Cost {
-    const { batch } = this;
-    const processor = processorOf(this, idx);
-    let cost = (batch.costs ??= new Map<RequestProcessor, Cost>()).get(processor);
+    const { account } = this;
+    // A handler may give another's `handle` more rows than it has requests, or some at load.
+    const processor = this.requestProcessor?.[idx];
+    const key = processor ?? idx;
+    let cost = (account.costs ??= new Map<typeof key, Cost>()).get(key);
     if (cost) return cost;
-    const inJson = !acceptsMsgpack(processor.getRequestProperty('accept'));
-    batch.costs.set(processor, (cost = new Cost(settingsOf(this), batch, inJson)));
+    const inJson = !acceptsMsgpack(processor?.getRequestProperty('accept'));
+    account.costs.set(key, (cost = new Cost(settingsOf(this), account, inJson)));
     return cost;
   }
 

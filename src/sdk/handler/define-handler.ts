@@ -89,12 +89,13 @@ export function defineHandler<
     );
   };
 
-  return define(definition, (data, model, context) =>
-    inStreamingStage(context, 'handle', () =>
+  return define(definition, (data, model, given) => {
+    const context = given.withFreshCosts();
+    return inStreamingStage(context, 'handle', () =>
       cheapFirst([...data.keys()], context, {
         prepare: (indexes) => prepare(data, indexes, model, context),
         finish: (prepared, indexes) => finish(prepared, indexes, model, context),
       }),
-    ),
-  );
+    );
+  });
 }

@@ -18,10 +18,10 @@ export async function cheapFirst(
   context: Context,
   halves: Halves,
 ): Promise<unknown[]> {
-  const { batch } = context;
-  batch.setsAside = indexes.length > 1;
+  const { account, batch } = context;
+  account.setsAside = indexes.length > 1;
   const prepared = await halves.prepare(indexes);
-  batch.setsAside = false;
+  account.setsAside = false;
   if (!prepared.includes(SET_ASIDE)) return halves.finish(prepared, indexes);
 
   const asides = new Map<Cost, Aside>();

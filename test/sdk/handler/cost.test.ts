@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { defineHandler } from '../../../src/public/index.js';
+import { describe, expect, test } from 'vitest';
+import { Context, defineHandler } from '../../../src/public/index.js';
 import { mockContext } from '../../../src/tools/testing/index.js';
 import { modelDir } from '../../support/files.js';
 import { json, rest, serve } from '../../support/worker.js';
@@ -92,5 +92,26 @@ test("an envelope's instances are finished in slices, and share a limit", async 
   expect(json(responses[2])).toMatchObject({
     code: 400,
     message: expect.stringContaining('8 times'),
+  });
+});
+
+describe("a handle that is called by one's own code", () => {
+  const handle = defineHandler({
+    prepare: (tokens, _, context, idx) => (context.costOf(idx).add('tokens', tokens), tokens),
+    inference: (batch) => batch,
+  });
+  const rows = (...amounts) => amounts.map((body) => ({ body }));
+
+  test.each([
+    ['more rows than requests', mockContext()],
+    ['rows outside a batch', new Context('model', '.')],
+  ])('takes %s', async (_, context) => {
+    expect(await handle(rows(3000, 1, 4000), context)).toEqual([3000, 1, 4000]);
+  });
+
+  test('counts each call by itself', async () => {
+    const context = mockContext({ config: { node: { maxTokens: 5000 } } });
+    for (const tokens of [3000, 4000])
+      expect(await handle(rows(tokens), context)).toEqual([tokens]);
   });
 });

@@ -99,3 +99,12 @@ describe.each(TASKS)('$handler', (task) => {
     );
   });
 });
+
+test("a wide picture's memory counts the bits and the alpha that decoding drops", async () => {
+  const { handle } = await TASKS.find(({ handler }) => handler === 'image_classifier').load();
+  const body = blackPng(890_000, 200, false, { bits: 16, colourType: 6 });
+  const context = mockContext({ modelDir: modelOfTask('image_classifier') });
+  expect(await handle([{ body }], context)).toMatchObject([
+    { errorCode: 400, message: expect.stringContaining('node.maxImageMemory') },
+  ]);
+});

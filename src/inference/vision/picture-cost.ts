@@ -10,7 +10,7 @@ import { pixelsBetween } from './resample.js';
 /** A decoder takes as long to begin a row as for this many pixels. */
 const LEAST_ROW = 8;
 /** A decoder holds this many rows at a time. */
-const BUFFERED_ROWS = 128;
+const BUFFERED_ROWS = 512;
 /** The filter's weights, for each pixel along a side. */
 const TAP_BYTES = 24;
 /** Above either, a picture is decoded by itself. */
@@ -18,11 +18,11 @@ const [LARGE_BYTES, LARGE_SIDE] = [2 ** 26, 2 ** 17];
 
 /** Gives whether it is large. */
 export function addPicture(cost: Cost, picture: Picture, plan: Plan, input: ImageInput): boolean {
-  const { width, height, bytesPerPixel } = picture;
+  const { width, height, bytesPerPixel, bytesInRows } = picture;
   const size = `The picture is ${width}x${height}`;
   const tensor = areaOf(plan.output) * input.channels * TYPED_ARRAYS[input.type].BYTES_PER_ELEMENT;
   const bytes =
-    width * (height + Math.min(height, BUFFERED_ROWS)) * bytesPerPixel +
+    width * (height * bytesPerPixel + Math.min(height, BUFFERED_ROWS) * bytesInRows) +
     (width + height) * TAP_BYTES +
     (pixelsBetween(plan, input.steps.resampling) + areaOf(plan.kept)) * input.channels +
     // It is copied into its batch.

@@ -22,6 +22,8 @@ export interface Reading {
 export interface Picture extends Size {
   /** What decoding takes for a pixel: the result, and whatever the decoder holds of the whole picture. */
   bytesPerPixel: number;
+  /** For a pixel of the rows that the decoder is at, which have all of the file's channels and bits. */
+  bytesInRows: number;
   /** Has a decoder on another thread give up, once no one waits for it. */
   stopAfter?(ms: number): void;
   decode(): Promise<Raster>;
@@ -58,7 +60,13 @@ export function loadSharp(): typeof sharpLibrary {
 export async function openPicture(file: Buffer, reading: Reading): Promise<Picture> {
   if (!isBmp(file)) return openWithSharp(withOpaqueGif(file), reading);
   const bmp = openBmp(file);
-  return { width: bmp.width, height: bmp.height, bytesPerPixel: 8, decode: () => decodeBmp(bmp) };
+  return {
+    width: bmp.width,
+    height: bmp.height,
+    bytesPerPixel: 8,
+    bytesInRows: 8,
+    decode: () => decodeBmp(bmp),
+  };
 }
 
 async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): Promise<Picture> {
@@ -102,6 +110,7 @@ async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): P
     width,
     height,
     bytesPerPixel: (isCmyk ? 7 : isClipped ? 3 : channels) + heldBytesOf(facts, isTurned),
+    bytesInRows: storedBytesOf(facts),
     stopAfter: (ms) =>
       void (ms < MOST_TIMEOUT_MS && image.timeout({ seconds: Math.max(1, Math.ceil(ms / 1000)) })),
     decode: () => read({ width, height }),
@@ -116,10 +125,14 @@ async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): P
   };
 }
 
+function storedBytesOf({ channels, depth }: Metadata): number {
+  return channels * (depth === 'uchar' ? 1 : depth === 'ushort' ? 2 : 4);
+}
+
 /** For each pixel. Only a plain JPEG or PNG that stays upright is decoded a few rows at a time. */
 function heldBytesOf(facts: Metadata, isTurned: boolean): number {
-  const { format, channels, depth, isProgressive, chromaSubsampling, orientation = 1 } = facts;
-  const whole = channels * (depth === 'uchar' ? 1 : depth === 'ushort' ? 2 : 4);
+  const { format, channels, isProgressive, chromaSubsampling, orientation = 1 } = facts;
+  const whole = storedBytesOf(facts);
   const turning = isTurned && orientation > 2 ? whole : 0;
   if (format !== 'jpeg' && format !== 'png')
     return turning + Math.max(whole, 4) * (format === 'tiff' ? 1 : 2);

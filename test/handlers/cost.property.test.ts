@@ -1,3 +1,4 @@
+import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { TASKS } from '../../handlers/catalogue.js';
@@ -11,7 +12,9 @@ import { checkProperty } from '../support/property.js';
 import { json, rest, serve } from '../support/worker.js';
 
 /** A short timeout keeps the test quick, and a reply gets longer than that only for a busy machine's sake. */
-const [TIMEOUT, MOST_MS, MOST_MEMORY] = [2, 10_000, 2e9];
+const [TIMEOUT, MOST_MS, MOST_MEMORY] = [3, 15_000, 2e9];
+
+const BRIEFLY = { maxArrayLength: 1, maxStringLength: 20, depth: 3 };
 
 const size = (...sizes) => fc.constantFrom(...sizes);
 const text = fc
@@ -78,7 +81,7 @@ describe.each(TASKS)('$handler', (task) => {
       .split(', ')
       .filter((name) => name !== 'stream');
     const requests = COSTLY[task.reads.kind](model, names)
-      .map((body) => rest(body))
+      .map((body) => ({ ...rest(body), [fc.toStringMethod]: () => inspect(body, BRIEFLY) }))
       .filter(({ parameters }) => parameters[0].value.length <= FRONTEND_SIZE_LIMIT);
 
     await checkProperty(

@@ -1,6 +1,6 @@
 // The packed graph beyond what its fixtures show: other settings, the way out to Optimum's, and int8.
 
-import { statSync } from 'node:fs';
+import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { beforeAll, expect, test } from 'vitest';
@@ -73,4 +73,18 @@ test.each([
   const answers = await staggeredAnswers(await serve(dir), bodies, 1);
   const same = answers.filter((answer, at) => isDeepStrictEqual(answer, python[at]));
   expect(same.length).toBeGreaterThan(7);
+
+  // Guesses and cached prefixes would change its tokens.
+  const long = { inputs: prompts.at(-1), parameters: { ...parameters, max_new_tokens: 40 } };
+  const twice = async () => {
+    const worker = await serve(dir);
+    return [await staggeredAnswers(worker, [long], 0), await staggeredAnswers(worker, [long], 0)];
+  };
+  const usual = await twice();
+  appendFileSync(
+    join(dir, 'model-config.yaml'),
+    'node: {speculation: false, prefixCache: false}\n',
+  );
+  expect(usual).toEqual(await twice());
+  expect(readGeneratorFacts(join(dir, 'model.onnx')).scalesByRun).toBe(true);
 });

@@ -9,7 +9,9 @@ const serveCode = (code, config = { responseTimeout: 2 }, options = {}) =>
 
 const WAITS = `
 import { setTimeout as sleep } from 'node:timers/promises';
-export async function handle(data, context) {
+import { defineHandler } from 'torchserve-node';
+export const handle = defineHandler({ inference: (batch, _, context) => plain(batch.map((body) => ({ body })), context) });
+export async function plain(data, context) {
   if (!data) return null;
   const { ms, listens, spins } = data[0].body;
   if (spins) while (!context.signal.aborted);
@@ -55,6 +57,11 @@ describe.concurrent('the deadline', () => {
   ])("is not the config's with %s", async (_, config, flags) => {
     const worker = await serveCode(WAITS, config, { flags });
     expect(json(await worker.one(rest({ ms: 1200 })))).toEqual({ aborted: false });
+  });
+
+  test("is only a signal to a handler of TorchServe's shapes, whose calls must not overlap", async () => {
+    const worker = await serveCode(WAITS, undefined, { handler: 'handler.ts:plain' });
+    expect(json(await worker.one(rest({ ms: 2500 })))).toEqual({ aborted: true, code: 503 });
   });
 
   test("starts anew with each chunk, as the frontend's does", async () => {
@@ -104,11 +111,10 @@ describe.concurrent('a callback that throws', () => {
 });
 
 const LATE = `
-import { sendIntermediatePredictResponse } from 'torchserve-node';
+import { defineHandler, sendIntermediatePredictResponse } from 'torchserve-node';
 let kept, wake, late;
-export async function handle(data, context) {
-  if (!data) return void (kept = context);
-  const { name, hangs } = data[0].body;
+export const handle = defineHandler({ initialize: (context) => void (kept = context), inference });
+async function inference([{ name, hangs }]) {
   const send = async () => sendIntermediatePredictResponse([name], kept.requestIds, 'ok', 200, kept);
   if (hangs) await (late = new Promise((resolve) => (wake = resolve)).then(send));
   wake();

@@ -11,6 +11,8 @@ export interface GeneratorFacts {
   /** Of a packed graph: the multiply-adds for a token, and those for each token that it attends to. */
   packed?: { weights: number; attention: number };
   hasGroupQueryAttention: boolean;
+  /** Whether it scales its activations for a whole run, so that a token's scores depend on what else the run holds. */
+  scalesByRun: boolean;
 }
 
 /** @throws if it is packed in a format that this version does not know */
@@ -20,10 +22,12 @@ export function readGeneratorFacts(path: string): GeneratorFacts {
     const mark = file
       .select(file.root, MODEL.metadata)
       .find((entry) => file.text(entry, ENTRY.key) === MARK);
-    if (mark)
-      return { packed: packedFacts(file.text(mark, ENTRY.value)), hasGroupQueryAttention: false };
-    const graphs = file.select(file.root, MODEL.graph);
-    return { hasGroupQueryAttention: hasOperator(file, graphs, 'GroupQueryAttention') };
+    const operators = new Set(operatorsOf(file, file.select(file.root, MODEL.graph)));
+    return {
+      ...(mark && { packed: packedFacts(file.text(mark, ENTRY.value)) }),
+      hasGroupQueryAttention: operators.has('GroupQueryAttention'),
+      scalesByRun: operators.has('DynamicQuantizeLinear') || operators.has('DynamicQuantizeMatMul'),
+    };
   } finally {
     file.close();
   }
@@ -40,12 +44,12 @@ function packedFacts(text: string): GeneratorFacts['packed'] {
   return { weights: Number(weights), attention: Number(attention) };
 }
 
-function hasOperator(file: ProtobufFile, graphs: Span[], operator: string): boolean {
+function operatorsOf(file: ProtobufFile, graphs: Span[]): string[] {
   return graphs
     .flatMap((graph) => file.select(graph, GRAPH.node))
-    .some((node) => {
+    .flatMap((node) => {
       const own = file.text(node, NODE.opType);
       const branches = own === 'If' ? file.select(node, NODE.attribute, ATTRIBUTE.graph) : [];
-      return own === operator || hasOperator(file, branches, operator);
+      return [own, ...operatorsOf(file, branches)];
     });
 }

@@ -47,11 +47,13 @@ async function loadGenerator(context: Context, kind: GeneratorKind): Promise<Gen
   const isCausal = kind === 'causal';
   const tokenizer = await loadTokenizer(context);
   const settings = modelSettings(context, kind);
-  const runner = await openRunner(context, isCausal, tokenizer.facts.padId);
-  const limits = limitsOf(context);
+  const { runner, scalesByRun } = await openRunner(context, isCausal, tokenizer.facts.padId);
+  // A guess or a cached prefix changes what a run holds.
+  const takesShortcuts = !scalesByRun;
+  const limits = limitsOf(context, takesShortcuts);
   // To go on from a prefix is to read a prompt in parts.
   const cache = new Cache(runner.layout, limits.budget, runner.chunk ? limits.keptTokens : 0);
-  const { speculation = true } = readSettings(context.modelYamlConfig);
+  const { speculation = takesShortcuts } = readSettings(context.modelYamlConfig);
   const scheduler = new Scheduler(runner, cache, speculation);
   const turns = new Turns(scheduler, context.systemProperties.batchSize);
   const tokens = Math.floor(cache.budget / cache.bytesFor({ own: 1, source: 0 }));

@@ -23,8 +23,8 @@ export interface Limits {
 }
 
 /** Call it once the model is loaded. */
-export function limitsOf(context: Context): Limits {
-  const { cacheMemory, prefixCache = true } = readSettings(context.modelYamlConfig);
+export function limitsOf(context: Context, sharesUnasked: boolean): Limits {
+  const { cacheMemory, prefixCache = sharesUnasked } = readSettings(context.modelYamlConfig);
   const memory = Math.min(process.constrainedMemory() || Infinity, totalmem());
   const workers = context.modelYamlConfig.minWorkers || 1;
   return {

@@ -51,9 +51,10 @@ async function rowsStandAlone(model: OnnxModel, feeds: Tensors, rows: number): P
   // Equal rows hide much of what they do to each other.
   for (let row = rows - 2; row > 0 && isSame(first, other, 0); row--)
     other = rowsBetween(feeds, row, row + 1);
+  const apart = [await model.run(first), await model.run(other)];
   try {
     const together = await model.run(joinRows([first, other]));
-    return isSame(together, joinRows([await model.run(first), await model.run(other)]), ROUNDING);
+    return isSame(together, joinRows(apart), ROUNDING);
   } catch {
     return false;
   }

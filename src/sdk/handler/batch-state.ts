@@ -1,6 +1,5 @@
 import type { MetricsStore } from '../metrics/store.js';
-import type { Cost } from './cost.js';
-import type { Deadline } from './deadline.js';
+import type { Call, Cost } from './cost.js';
 import type { RequestProcessor } from './request-processor.js';
 
 /** Given a request's latest result: true ends it, false asks for more, nothing means no stream. */
@@ -8,18 +7,13 @@ import type { RequestProcessor } from './request-processor.js';
 export type StoppingCriterion = (result: never) => boolean | null | undefined;
 
 /** All that a context holds about one call of the handler. */
-export interface BatchState {
+export interface BatchState extends Call {
   requestIds: readonly string[] | null;
   processors: readonly RequestProcessor[] | null;
   metrics: MetricsStore;
   stoppingCriteria: readonly (StoppingCriterion | null | undefined)[] | null;
-  /** Whether `data` holds an envelope's instances rather than requests' parameters. */
-  enveloped?: boolean;
-  deadline?: Deadline;
   /** Of the requests that have been asked about. An envelope's instances share their request's. */
   costs?: Map<RequestProcessor | number, Cost>;
-  /** While this is set, adding to the cost of a costly request throws `SET_ASIDE`. */
-  setsAside?: boolean;
   /** Calls back once the call is over, and each generator that it gave has ended or been closed. */
   afterStreams?: (callback: (failed: boolean) => void) => void;
   sendChunks?: (

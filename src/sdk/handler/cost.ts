@@ -1,7 +1,6 @@
 import { COST_UNITS, type LimitedUnit } from '../../formats/model-dir/cost-limits.js';
 import type { ModelConfig } from '../../formats/model-dir/model-config.js';
 import { readSettings, type Settings } from '../../formats/model-dir/settings.js';
-import type { BatchState } from './batch-state.js';
 import { Deadline } from './deadline.js';
 import { PredictionException } from './errors.js';
 
@@ -16,7 +15,19 @@ const ENVELOPE_SHARES = 8;
 /** Thrown to end the first try at a costly request. No client sees it. */
 export const SET_ASIDE = new PredictionException('The request waits for cheaper ones', 503);
 
-type Call = Pick<BatchState, 'deadline' | 'enveloped' | 'setsAside'>;
+/** A package that a handler loads can bring a second copy of this module. */
+export function isSetAside(value: unknown): boolean {
+  return value instanceof PredictionException && value.message === SET_ASIDE.message;
+}
+
+/** What a cost needs of its handler call. */
+export interface Call {
+  /** Whether `data` holds an envelope's instances rather than requests' parameters. */
+  enveloped?: boolean;
+  deadline?: Deadline;
+  /** While this is set, adding to the cost of a costly request throws `SET_ASIDE`. */
+  setsAside?: boolean;
+}
 
 /** What one request costs. Each part is added before the work that it stands for. */
 export class Cost {

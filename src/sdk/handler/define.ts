@@ -29,6 +29,8 @@ export interface Definition<Input, Model> {
   explainHandle?: (input: Input, model: Model, context: Context, idx: number) => unknown;
 }
 
+const defined = new WeakSet<object>();
+
 export function define<Input, Model>(
   definition: Definition<Input, Model>,
   predict: (data: readonly unknown[], model: Model, context: Context) => Awaitable<unknown[]>,
@@ -37,7 +39,7 @@ export function define<Input, Model>(
   const initialize = async (context: Context): Promise<Model> =>
     (await definition.initialize?.(context)) as Model;
 
-  return async (data, context) => {
+  const handle: Handle = async (data, context) => {
     const { root } = context;
     if (!models.has(root)) models.set(root, initialize(root));
     const model = (await models.get(root)) as Model;
@@ -60,6 +62,13 @@ export function define<Input, Model>(
         return predict(data, model, context);
     }
   };
+  defined.add(handle);
+  return handle;
+}
+
+/** The hooks of such a handler pass a request's data to each other, and need keep none of it between calls. */
+export function isDefined(handle: object): boolean {
+  return defined.has(handle);
 }
 
 export function readInput<Input>(

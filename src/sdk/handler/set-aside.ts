@@ -2,7 +2,7 @@
 // not grow with the batch, and the deadline falls on those that caused it.
 
 import type { Context } from './context.js';
-import { SET_ASIDE, type Cost } from './cost.js';
+import { isSetAside, SET_ASIDE, type Cost } from './cost.js';
 import { Deadline } from './deadline.js';
 import { asRequestFailure, PredictionException } from './errors.js';
 
@@ -22,7 +22,7 @@ export async function cheapFirst(
   account.setsAside = indexes.length > 1;
   const prepared = await halves.prepare(indexes);
   account.setsAside = false;
-  if (!prepared.includes(SET_ASIDE)) return halves.finish(prepared, indexes);
+  if (!prepared.some(isSetAside)) return halves.finish(prepared, indexes);
 
   const asides = new Map<Cost, Aside>();
   for (const idx of indexes) {
@@ -68,7 +68,7 @@ class Aside {
 
   take(idx: number, firstTry: unknown): void {
     this.indexes.push(idx);
-    if (!(firstTry instanceof PredictionException) || firstTry === SET_ASIDE) return;
+    if (!(firstTry instanceof PredictionException) || isSetAside(firstTry)) return;
     this.refusal ??= firstTry;
     this.weight = 0;
   }

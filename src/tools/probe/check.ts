@@ -12,7 +12,7 @@ import { withSession, type Session, type SessionOptions } from './session.js';
 const DECLARED = ['HandlerTime', 'PredictionTime'];
 /** Faults that show whatever the request was. */
 const FAULTS_OF_ANY_REQUEST =
-  /number of batch response mismatched|Invalid model predict output|Unsupported model output/;
+  /number of batch response mismatched|Invalid model predict output|Unsupported model output|responseTimeout of/;
 
 export interface CheckOptions extends SessionOptions {
   sample?: string;

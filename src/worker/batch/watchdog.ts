@@ -18,19 +18,28 @@ interface Wait {
 /** Ends the worker's waits for a handler, where they would outlast the frontend's patience or never end. */
 export class Watchdog {
   readonly clock: FrameClock;
-  /** False where the timeout is only a guess. A handler is then told of the deadline, but may go on. */
+  /** If not, a handler is told of the deadline, but may go on. */
   private readonly enforces: boolean;
   private readonly waits = new Set<Wait>();
   private unsettled = 0;
   /** One timer serves many batches, since a new one for each would slow small requests. */
   private timer: NodeJS.Timeout | undefined;
 
-  /** @param config Undefined for a model that has none, whose timeout is the server's. */
-  constructor(mode: Mode, config: ModelConfig | undefined, { deadline }: Settings) {
+  /**
+   * @param config Undefined for a model that has none. Its timeout is the server's, and only a guess here.
+   * @param mayOverlap Whether a call may be left running beside later ones. A handler of TorchServe's
+   *   shapes often keeps its batch in `this`, and would then mix up two batches' data.
+   */
+  constructor(
+    mode: Mode,
+    config: ModelConfig | undefined,
+    { deadline }: Settings,
+    mayOverlap: boolean,
+  ) {
     const seconds = deadline ?? (config?.responseTimeout || USUAL_TIMEOUT);
     // In async mode the frontend has no timeout.
     this.clock = new FrameClock(seconds === false || mode === 'async' ? Infinity : seconds);
-    this.enforces = config !== undefined || deadline !== undefined;
+    this.enforces = mayOverlap && (config !== undefined || deadline !== undefined);
   }
 
   get isOver(): boolean {

@@ -3,11 +3,14 @@
 import type { Exports } from './import.js';
 import { isLent } from './host.js';
 import type { Context } from '../../sdk/handler/context.js';
+import { isDefined } from '../../sdk/handler/define.js';
 import { isStream } from '../../sdk/handler/stream-result.js';
 
 export interface EntryPoint {
   initialize(context: Context): unknown;
   handle(data: unknown[], context: Context): unknown;
+  /** Whether a call may be left running beside later ones. */
+  mayOverlap?: boolean;
 }
 
 type HandleFunction = (data: unknown[] | null, context: Context) => unknown;
@@ -59,6 +62,7 @@ function chooseExport(
 function fromFunction(handle: HandleFunction): EntryPoint {
   return {
     handle,
+    mayOverlap: isDefined(handle),
     async initialize(context) {
       const result = await handle(null, context);
       // A generator's body runs only when it is iterated.

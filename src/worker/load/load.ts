@@ -78,7 +78,8 @@ export async function loadService(
   } finally {
     emitNowAndLater([metrics], output);
   }
-  const watchdog = new Watchdog(mode, manifest?.model.configFile ? config : undefined, settings);
+  const ownConfig = manifest?.model.configFile ? config : undefined;
+  const watchdog = new Watchdog(mode, ownConfig, settings, entryPoint.mayOverlap ?? false);
   return new Service({ entryPoint, context, settings, scope, watchdog, envelope }, mode, output);
 }
 

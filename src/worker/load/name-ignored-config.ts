@@ -15,6 +15,7 @@ export function namingIgnoredConfig(
   return {
     // A handler may replace its own method, at load or later.
     handle: (data, context) => entryPoint.handle(data, context),
+    mayOverlap: entryPoint.mayOverlap === true,
     async initialize(context) {
       const { modelDir, manifest, modelYamlConfig, settingsRead } = context;
       const file = manifest?.model.configFile;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { InferenceSession, Tensor } from 'onnxruntime-node';
 import { expect, test, vi } from 'vitest';
 import { Context } from '../../../src/sdk/handler/context.js';
-import { openDecoder } from '../../../src/inference/onnx/open-model.js';
+import { openGeneratorPart } from '../../../src/inference/onnx/open-model.js';
 import { fixture, folderWith, modelDir } from '../../support/files.js';
 import { largestDifference } from '../../support/numbers.js';
 import { serve, startWorker } from '../../support/worker.js';
@@ -24,7 +24,7 @@ test.each([
   const context = new Context('m', HEADS, null, 1, null, '', true, undefined, {
     node: { mapWeights: true },
   });
-  const { logits } = await (await openDecoder(context, `${form}.onnx`)).run(ids);
+  const { logits } = await (await openGeneratorPart(context, `${form}.onnx`, 'logits')).run(ids);
   expect(logits.dims).toEqual([2, kept, VOCABULARY]);
   expect(warn).toHaveBeenCalledTimes(warnings);
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isRunning } from '../../support/command.js';
+import { isRunning, outputOf } from '../../support/command.js';
 import { fixture, folderWith } from '../../support/files.js';
 import {
   eventually,
@@ -33,6 +33,10 @@ async function started(args, scripts) {
   const env = { ...programs.env, JAVA_HOME: '', TORCHSERVE_NODE_CACHE: folderWith() };
   const command = launch(args, { cwd: dir, env });
   const ids = await programs.lingering();
+  // The guard learns of a child only once the command has gone back to waiting.
+  await eventually(() => outputOf('ps', ['-o', 'stat=', '-p', String(command.child.pid)])).toMatch(
+    /^\s*S/,
+  );
   expect(ids.every(isRunning)).toBe(true);
   return { command, read: programs.read, left: () => ids.filter(isRunning) };
 }

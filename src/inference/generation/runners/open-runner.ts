@@ -15,9 +15,9 @@ export async function openRunner(
   context: Context,
   isCausal: boolean,
   padId: number,
-): Promise<Runner> {
+): Promise<{ runner: Runner; scalesByRun: boolean }> {
   const path = modelPath(context);
-  const { packed, hasGroupQueryAttention } = factsOf(path);
+  const { packed, hasGroupQueryAttention, scalesByRun } = factsOf(path);
   const decoder = await openGeneratorPart(context, path, packed ? undefined : 'logits');
   if (packed && isCausal === decoder.inputs.some(({ name }) => name === 'source_mask')) {
     const [is, needs] = isCausal
@@ -28,9 +28,10 @@ export async function openRunner(
   const encoder = isCausal
     ? undefined
     : await openGeneratorPart(context, join(dirname(path), ENCODER_FILE));
-  return packed
+  const runner = packed
     ? packedRunner(decoder, encoder, packed)
     : new PaddedRunner(decoder, encoder, padId, hasGroupQueryAttention);
+  return { runner, scalesByRun };
 }
 
 function factsOf(path: string): GeneratorFacts {

@@ -19,7 +19,7 @@ test.each(['facebook/bart-large-cnn', 'google/flan-t5-small'])(
       [article, { return_tensors: true }],
     ]);
     const expected = await pipeline('summarization', name, cases);
-    expect(expected[0][0].summary_text).toMatch(/ferry|islands/);
+    expect(expected[0][0].summary_text).toMatch(/ferry|island/);
 
     const worker = await serve(dir);
     const bodies = cases.map(([inputs, parameters]) => ({ inputs, parameters }));

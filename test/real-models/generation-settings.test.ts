@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadModel } from '../../src/tools/testing/load-model.js';
 import { folderWith, hasSharedData, sharedData } from '../support/files.js';
-import { exported } from '../support/real-models.js';
+import { exported, pipeline } from '../support/real-models.js';
 
 const source = (name) => readFileSync(sharedData(`cases/bart/${name}`));
 
@@ -32,8 +32,15 @@ test.runIf(hasSharedData)("a checkpoint's own max_new_tokens is verified, and ke
   const cases = JSON.parse(String(readFileSync(sharedData('cases/cases.json'))));
   const { request, right } = cases.find(({ model }) => model === 'bart');
   const { max_new_tokens: limit, ...parameters } = request.parameters;
-  const { dir, report } = await exported(bartWith({}, { max_new_tokens: limit }));
+  const checkpoint = bartWith({}, { max_new_tokens: limit });
+  const { dir, report } = await exported(checkpoint);
   expect(report).toMatch(/^Verified against/m);
-  const answer = await (await loadModel(dir)).predict({ ...request, parameters });
-  expect(answer.json()).toEqual(right);
+  const model = await loadModel(dir);
+  const answerWith = async (given) =>
+    (await model.predict({ ...request, parameters: given })).json();
+  expect(await answerWith({ ...parameters, num_beams: 1 })).toEqual(right);
+  // Unasked, the pipeline searches with four beams.
+  expect([await answerWith(parameters)]).toEqual(
+    await pipeline('text2text-generation', checkpoint, [[request.inputs, request.parameters]]),
+  );
 });

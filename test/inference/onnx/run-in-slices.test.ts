@@ -31,7 +31,7 @@ test('many rows are run in slices, after the small requests, and get the answer 
       }),
     );
   const { rows, results } = await ran(model, [feedsOf(100), feedsOf(1), feedsOf(2)]);
-  expect(rows).toEqual([3, 2, 1, 1, 32, 32, 32, 4]);
+  expect(rows).toEqual([3, 1, 1, 2, 32, 32, 32, 4]);
   const [sliced, whole] = [results[0], await model.run(feedsOf(100))].map(
     (all) => all.last_hidden_state,
   );

@@ -11,6 +11,11 @@ export function nodeGpt(config: ModelConfig = {}): Model {
   return packNode('gpt', [exported('gpt', NAME)], config);
 }
 
+/** With the graph that every release can run. */
+export function optimumGpt(): Model {
+  return packNode('gpt_optimum', [exported('gpt-optimum', NAME, '--graph', 'optimum')]);
+}
+
 /** It reads the checkpoint from disk, and asks the hub nothing. */
 export function pythonGpt(together: boolean, config: ModelConfig = {}): Model {
   const handler = { model: checkpointOf(NAME), together };

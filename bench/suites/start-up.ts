@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import type { Message } from '../../protocol/index.js';
 import { checkClose, checkSame, parsed } from '../agreement.js';
 import { echoModels, kilobyteOfJson } from '../echo.js';
-import { nodeGpt, prompts, pythonGpt } from '../gpt.js';
+import { nodeGpt, optimumGpt, prompts, pythonGpt } from '../gpt.js';
 import { packNode, packPython, type Model } from '../models.js';
 import { BASELINE_ROUNDS, column, race, type Findings, type Row } from '../race.js';
 import { BASELINE } from '../setup.js';
@@ -14,6 +14,8 @@ interface Case {
   name: string;
   ours: Model;
   theirs: Model;
+  /** Where an earlier release cannot run `ours`. */
+  forBaseline?: () => Model;
   against: string;
   body: string;
   check: (what: string, ours: unknown[], theirs: unknown[]) => void;
@@ -57,6 +59,7 @@ function gpt(): Case {
   return {
     name: 'distilgpt2',
     ours: nodeGpt(),
+    forBaseline: optimumGpt,
     theirs: pythonGpt(false),
     against: 'Python worker with `transformers`',
     body: prompts(1).bodies[0] ?? '',
@@ -87,7 +90,8 @@ async function measure({ name, against, body, check, targets, ...models }: Case)
   };
   const rows = (await beside(models.theirs)).map((row, at) => ({ ...row, target: targets[at] }));
   if (!BASELINE) return rows;
-  return [...rows, ...(await beside({ ...models.ours, program: BASELINE }, BASELINE_ROUNDS))];
+  const baseline = { ...(models.forBaseline?.() ?? models.ours), program: BASELINE };
+  return [...rows, ...(await beside(baseline, BASELINE_ROUNDS))];
 }
 
 /** Memory is read after an answer, because a mapped checkpoint is not resident before it is used. */

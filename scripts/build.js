@@ -1,12 +1,11 @@
 // Bundles the package into dist/. With --types it writes the declarations too, which takes longer.
 
 import { execFileSync } from 'node:child_process';
-import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { setFlagsFromString } from 'node:v8';
-import { Script } from 'node:vm';
 import { build } from 'esbuild';
+import { buildWorker } from './build-worker.js';
 import { nextFolder, replaceDist } from './replace-dist.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -51,27 +50,7 @@ await build({
   format: 'esm',
 });
 
-// The worker is one function, which src/cli/load-worker.ts calls. Its lazy modules still run only
-// when they are imported.
-const WORKER = `${next}/worker.js`;
-await build({
-  ...common,
-  entryPoints: ['src/worker/main.ts'],
-  outfile: WORKER,
-  format: 'cjs',
-  define: { 'import.meta.url': 'workerUrl' },
-  banner: { js: `(function (module, require, workerUrl, importModule) { 'use strict';` },
-  footer: { js: '})' },
-});
-
-// V8 compiles a function when it is first called, so it has to be told to do all of them now. It
-// refuses a cache that was written under other flags, so the flag is set back before that.
-setFlagsFromString('--no-lazy');
-const script = new Script(readFileSync(WORKER, 'utf8'), {
-  filename: 'torchserve-node/dist/worker.js',
-});
-setFlagsFromString('--lazy');
-writeFileSync(`${next}/worker-${process.version}-${process.arch}.cache`, script.createCachedData());
+await buildWorker(common, next);
 
 if (process.argv.includes('--types')) {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');

@@ -5,7 +5,7 @@ import { run } from '../support/command.js';
 import { CLI, folderWith } from '../support/files.js';
 
 const DIST = dirname(CLI);
-const [CACHE] = readdirSync(DIST).filter((name) => name.endsWith('.cache'));
+const [CACHE] = readdirSync(DIST).filter((name) => /^worker-v.*\.cache$/.test(name));
 
 /** What the worker says to wrong usage, in a copy of the build whose source no longer matches its bytecode. */
 async function complaintAfter(change) {

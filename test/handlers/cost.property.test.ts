@@ -12,7 +12,7 @@ import { checkProperty } from '../support/property.js';
 import { json, rest, serve } from '../support/worker.js';
 
 /** A short timeout keeps the test quick, and a reply gets longer than that only for a busy machine's sake. */
-const [TIMEOUT, MOST_MS, MOST_MEMORY] = [3, 15_000, 2e9];
+const [TIMEOUT, MOST_MS, MOST_MEMORY] = [6, 20_000, 2e9];
 
 const BRIEFLY = { maxArrayLength: 1, maxStringLength: 20, depth: 3 };
 

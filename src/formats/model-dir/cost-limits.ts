@@ -17,7 +17,7 @@ export const COST_UNITS = {
   inputs: { setting: 'maxInputs', usual: 2048, noun: 'inputs', weight: 0 },
   /** That a tokenizer has to read of one text. While it does, each can take 270 bytes. */
   textLength: { setting: 'maxTextLength', usual: 2 ** 21, noun: 'characters of a text', weight: 0 },
-  characters: { setting: 'maxCharacters', usual: 2 ** 26, noun: 'characters', weight: 1 / 256 },
+  characters: { setting: 'maxCharacters', usual: 2 ** 26, noun: 'characters', weight: 1 / 32 },
   tokens: { setting: 'maxTokens', usual: 2 ** 18, noun: 'tokens', weight: 1 },
   /** The `input_ids` of a tensor request that cannot be run in slices. */
   runTokens: { setting: 'maxRunTokens', usual: 49_152, noun: 'tokens in one run', weight: 0 },

@@ -75,7 +75,7 @@ test.each([
   expect(same.length).toBeGreaterThan(7);
 
   // Guesses and cached prefixes would change its tokens.
-  const long = { inputs: prompts.at(-1), parameters: { ...parameters, max_new_tokens: 40 } };
+  const long = { inputs: 'a river '.repeat(10), parameters: { ...parameters, max_new_tokens: 40 } };
   const twice = async () => {
     const worker = await serve(dir);
     return [await staggeredAnswers(worker, [long], 0), await staggeredAnswers(worker, [long], 0)];

@@ -10,7 +10,7 @@ import typescript from 'typescript-eslint';
  */
 export const LAYERS = [
   ['protocol'],
-  ['src/formats/tensor'],
+  ['src/formats/files', 'src/formats/tensor'],
   ['src/formats/values'],
   ['src/formats/onnx-file', 'src/formats/model-dir'],
   ['src/sdk/metrics'],

@@ -16,7 +16,7 @@ import { scratchFolder } from '../models/archive/scratch.js';
 import { hasCheckpoint } from '../models/hub.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { findingsText } from '../models/verification.js';
-import { makeFolder } from '../system/make-folder.js';
+import { makeFolder } from '../../formats/files/make-folder.js';
 import { configText, identityOf, labelsOf, readOwnConfig, type OwnConfig } from './carry-over.js';
 import { chooseTask, planModule } from './choose-task.js';
 import { settleHandlerKeys } from './handler-keys.js';

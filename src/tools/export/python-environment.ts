@@ -4,7 +4,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { makeFolder } from '../system/make-folder.js';
+import { makeFolder } from '../../formats/files/make-folder.js';
 import { tryClaim } from '../system/claim.js';
 import { runStep } from '../system/run-step.js';
 

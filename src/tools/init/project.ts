@@ -6,7 +6,7 @@ import { Contents } from '../models/archive/contents.js';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { shellQuote } from '../models/curl-line.js';
 import { usableName } from '../models/plan.js';
-import { makeFolder } from '../system/make-folder.js';
+import { makeFolder } from '../../formats/files/make-folder.js';
 import { packOwnPackage } from './own-package.js';
 
 const HANDLER = `import { defineHandler, invalidInput } from 'torchserve-node';

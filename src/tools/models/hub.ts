@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { ENCODER_FILE, isOnnxFile, USUAL_MODEL_FILES } from '../../formats/model-dir/model-file.js';
 import { sentenceModuleFiles } from '../../formats/model-dir/sentence-modules.js';
 import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
-import { makeFolder } from '../system/make-folder.js';
+import { makeFolder } from '../../formats/files/make-folder.js';
 import { moveIntoCache } from '../system/move-into-cache.js';
 import { clearLeftovers } from '../system/owned-folders.js';
 import { cacheFolder, scratchFolder } from './archive/scratch.js';

@@ -6,7 +6,7 @@ import { dirname, join, resolve } from 'node:path';
 import { unzip } from '../models/archive/extract.js';
 import { isFile } from '../../formats/model-dir/handler-name.js';
 import { cacheFolder, scratchFolder } from '../models/archive/scratch.js';
-import { makeFolder } from '../system/make-folder.js';
+import { makeFolder } from '../../formats/files/make-folder.js';
 import { moveIntoCache } from '../system/move-into-cache.js';
 import { clearLeftovers } from '../system/owned-folders.js';
 import { runStep } from '../system/run-step.js';

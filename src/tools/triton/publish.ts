@@ -11,7 +11,7 @@ import {
 import { join } from 'node:path';
 import type { Contents } from '../models/archive/contents.js';
 import { scratchFolder } from '../models/archive/scratch.js';
-import { makeFolder } from '../system/make-folder.js';
+import { makeFolder } from '../../formats/files/make-folder.js';
 import { CONFIG_FILE, readConfig, type ConfigFile } from './pbtxt/config-read.js';
 import { backendOf } from './pbtxt/config-schema.js';
 import { backendOfFiles, isFolder, versionsOf } from './repository.js';

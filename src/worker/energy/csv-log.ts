@@ -1,17 +1,10 @@
 // One row for each batch, in CodeCarbon's columns and units: seconds, watts, kWh and GiB.
 
-import {
-  appendFileSync,
-  closeSync,
-  fstatSync,
-  mkdirSync,
-  openSync,
-  readSync,
-  writeFileSync,
-} from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { cpus, machine, release, totalmem, type } from 'node:os';
 import { dirname } from 'node:path';
 import { stringify } from 'csv-stringify/sync';
+import { makeFolder } from '../../formats/files/make-folder.js';
 import type { Usage } from './accounts.js';
 
 const COLUMNS = [
@@ -64,7 +57,7 @@ export class CsvLog {
       ram_total_size: totalmem() / 2 ** 30,
     };
     try {
-      mkdirSync(dirname(path), { recursive: true });
+      makeFolder(dirname(path));
       this.withFile((file) => {
         const start = Buffer.alloc(HEADER.length);
         readSync(file, start, 0, start.length, 0);

@@ -131,6 +131,7 @@ test('with energy off, nothing is recorded', async () => {
 
 test.each([
   [{ energyCsv: 'energy.csv' }, /node.energyCsv must be an absolute path/],
+  [{ energyCsv: '/proc/absent/energy.csv' }, /Cannot make the folder \/proc\/absent/],
   [{ energyWattsPerCore: '5 W' }, /node.energyWattsPerCore must be a number above 0/],
   [{ energyWattsPerCore: 0 }, /node.energyWattsPerCore must be a number above 0/],
   [{ energyCsv: folderWith() }, /Cannot use node.energyCsv .*EISDIR/],

@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { stringifyJson } from '../../../formats/values/json-write.js';
-import { makeFolder } from '../../system/make-folder.js';
+import { makeFolder } from '../../../formats/files/make-folder.js';
 import type { Prediction } from './prediction.js';
 
 export type WriteFiles = (predictions: [id: string, Prediction][]) => void;

@@ -10,7 +10,7 @@ import { scratchFolder } from '../../models/archive/scratch.js';
 import { usableName } from '../../models/plan.js';
 import { CONFIG_FILE, readConfig } from '../pbtxt/config-read.js';
 import { backendOf, type TritonConfig } from '../pbtxt/config-schema.js';
-import { makeFolder } from '../../system/make-folder.js';
+import { makeFolder } from '../../../formats/files/make-folder.js';
 import { lossesOf } from './import-losses.js';
 import { modelConfigOf } from './import-settings.js';
 import { readLabelLines } from '../label-files.js';

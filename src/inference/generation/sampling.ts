@@ -1,5 +1,6 @@
 // Choosing a token from its scores: the highest, or a draw among those that Transformers' filters keep.
 
+import { nextAbove } from './next-above.js';
 import { Ranking } from './ranking.js';
 import type { Settings } from './setting-rules.js';
 
@@ -47,15 +48,12 @@ export function candidatesFor(scores: Float32Array, settings: Settings, minKept 
 }
 
 /** As PyTorch's argmax: the first of equal scores, and a NaN before any number. */
-function highest(scores: Float32Array): number {
+export function highest(scores: Float32Array, ceilings?: Float32Array): number {
   let best = 0;
-  let bestScore = -Infinity;
-  for (let id = 0; id < scores.length; id++) {
-    const score = scores[id] as number;
-    if (score <= bestScore) continue;
-    if (Number.isNaN(score)) return id;
-    best = id;
-    bestScore = score;
+  while (!Number.isNaN(scores[best])) {
+    const next = nextAbove(scores, best + 1, scores[best] as number, ceilings);
+    if (next === scores.length) break;
+    best = next;
   }
   return best;
 }

@@ -3,6 +3,7 @@
 
 import type { GeneratorFacts } from '../../../formats/onnx-file/generator-facts.js';
 import { sizeOf, type Tensor } from '../../../formats/tensor/tensor.js';
+import { freeOutputs } from '../../onnx/free-outputs.js';
 import { floatsOf, groupIndexes, type OnnxModel, type Tensors } from '../../onnx/model.js';
 import type { Shelf } from '../cache/seat.js';
 import { lengthOf, type Head, type TokenStore } from '../cache/token-store.js';
@@ -29,6 +30,13 @@ export function packedRunner(
   const [own, source] = [planesOf(decoder, 'cache'), planesOf(decoder, 'source')];
   const bytesOf = ({ dims }: Plane): number => sizeOf(dims) * Float32Array.BYTES_PER_ELEMENT;
   const scored = decoder.outputs.find(({ name }) => name === 'logits')?.dims.at(-1);
+  let last: Tensors = {};
+  const run = async (inputs: Tensors): Promise<Tensors> => {
+    freeOutputs(last);
+    // A failed run leaves nothing to free.
+    last = {};
+    return (last = await decoder.run(inputs));
+  };
   return {
     layout: { own: own.map(bytesOf), source: source.map(bytesOf), copies: 1 },
     vocabulary: typeof scored === 'number' ? scored : undefined,
@@ -42,7 +50,7 @@ export function packedRunner(
           indexes.map((index) => feeds[index] as (typeof feeds)[number]),
         );
       },
-      run: (feeds) => decode(decoder, own, source, feeds),
+      run: (feeds) => decode(run, own, source, feeds),
     },
   };
 }
@@ -85,6 +93,7 @@ async function encode(encoder: OnnxModel, sources: readonly Source[]): Promise<v
     [seat.source] = store.append([{ head: undefined, ids: prompt.ids }], rows);
     first += prompt.ids.length;
   }
+  freeOutputs(outputs);
 }
 
 /** One row's part of a run. */
@@ -97,7 +106,7 @@ interface Text {
 }
 
 async function decode(
-  decoder: OnnxModel,
+  run: (inputs: Tensors) => Promise<Tensors>,
   own: readonly Plane[],
   source: readonly Plane[],
   feeds: readonly Feed[],
@@ -122,19 +131,27 @@ async function decode(
   );
   inputs.distances = distancesOf(texts, count, Math.max(shelf.own.size, 1));
   if (source.length > 0) inputs.source_mask = sourceMaskOf(texts, count, shelf.source.size);
-  const outputs = await decoder.run(inputs);
+  const outputs = await run(inputs);
 
   const heads = shelf.own.append(texts, checkedPlanes(outputs.new_cache as Tensor));
-  const [logits, totals] = [floatsOf(outputs, 'logits'), floatsOf(outputs, 'log_totals')];
-  const vocabulary = logits.length / totals.length;
-  let scored = 0;
+  const scores = scoresOf(outputs);
   return feeds.map(({ seat, ids, wanted }) => {
     seat.setRows(heads.splice(0, ids.length));
-    return Array.from({ length: ids.length * wanted }, () => ({
-      logits: logits.subarray(scored * vocabulary, (scored + 1) * vocabulary),
-      logTotal: totals[scored++],
-    }));
+    return scores.splice(0, ids.length * wanted);
   });
+}
+
+function scoresOf(outputs: Tensors): Scores[] {
+  const [logits, totals] = [floatsOf(outputs, 'logits'), floatsOf(outputs, 'log_totals')];
+  const maxima = outputs.block_maxima && floatsOf(outputs, 'block_maxima');
+  const rowOf = (all: Float32Array, row: number): Float32Array =>
+    all.subarray((row * all.length) / totals.length, ((row + 1) * all.length) / totals.length);
+  return Array.from(totals, (logTotal, row) => ({
+    logits: rowOf(logits, row),
+    logTotal,
+    // A maximum may pass over a NaN.
+    ceilings: maxima && Number.isFinite(logTotal) ? rowOf(maxima, row) : undefined,
+  }));
 }
 
 /** The runtime cannot multiply by no rows, so an empty store is a row of zeros, which no token sees. */

@@ -35,6 +35,6 @@ export interface Runner {
   /** Whether it can score several tokens of a row in one run. */
   readonly speculates: boolean;
   readonly encoder: Stage<Source, void> | undefined;
-  /** Gives each feed its wanted scores, row by row. */
+  /** Gives each feed its wanted scores, row by row. They last until the next run. */
   readonly decoder: Stage<Feed, Scores[][]>;
 }

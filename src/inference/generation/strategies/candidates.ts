@@ -1,6 +1,7 @@
 // One step's candidates in a beam search: of all tokens after all beams, the best few, or a few drawn.
 
 import { onlyBans, type History } from '../logits-processors.js';
+import { nextAbove } from '../next-above.js';
 import { candidatesFor } from '../sampling.js';
 import { nothingToDraw, type Course } from './course.js';
 import { logTotalOf, normalize } from './log-total.js';
@@ -28,6 +29,7 @@ export interface Candidate {
 interface Row {
   values: Float32Array;
   offset: number;
+  ceilings?: Float32Array;
 }
 
 /** More than two roundings to float32 can move a sum, as a share of its terms. */
@@ -95,7 +97,7 @@ function steeredRows(
   scores: readonly Scores[],
   renormalizes = false,
 ): Row[] {
-  return scores.map(({ logits: values, logTotal = logTotalOf(values) }, row) => {
+  return scores.map(({ logits: values, logTotal = logTotalOf(values), ceilings }, row) => {
     const { ids } = beams.find((beam) => beam.row === row) as Beam;
     const history = course.historyOf(ids, row === 0);
     if (!onlyBans(course.settings, history)) {
@@ -104,9 +106,10 @@ function steeredRows(
       return { values, offset: renormalizes ? logTotalOf(values) : 0 };
     }
     // A ban is the same before and after the subtraction, which then only the few best need.
-    if (renormalizes) return { values, offset: banAndTotal(course, history, values, logTotal) };
+    if (renormalizes)
+      return { values, offset: banAndTotal(course, history, values, logTotal), ceilings };
     course.steer(values, history);
-    return { values, offset: logTotal };
+    return { values, offset: logTotal, ceilings };
   });
 }
 
@@ -136,21 +139,12 @@ function candidateOf(beam: Beam, { values, offset }: Row, token: number): Candid
   return { beam, token, score: fround(fround((values[token] as number) - offset) + beam.score) };
 }
 
-/** Nearly every token is passed over after one comparison of its value. */
 function offerRow(shortlist: Shortlist<Candidate>, beam: Beam, row: Row): void {
-  const { values, offset } = row;
+  const { values, offset, ceilings } = row;
   for (let token = 0; token < values.length; token++) {
     const { bar = NaN } = shortlist;
     const slack = SLACK * (Math.abs(bar) + Math.abs(beam.score) + Math.abs(offset));
-    token = nextAbove(values, token, bar - beam.score + offset - slack);
+    token = nextAbove(values, token, bar - beam.score + offset - slack, ceilings);
     if (token < values.length) shortlist.offer(candidateOf(beam, row, token));
   }
-}
-
-/** A NaN on either side counts as above. Gives the length if nothing is. */
-function nextAbove(values: Float32Array, from: number, floor: number): number {
-  const { length } = values;
-  let at = from;
-  while (at < length && (values[at] as number) <= floor) at++;
-  return at;
 }

@@ -1,7 +1,7 @@
 // The strategies that follow one text: each token is settled as soon as it is chosen.
 
-import type { History } from '../logits-processors.js';
-import { chooseToken } from '../sampling.js';
+import { onlyBans, type History } from '../logits-processors.js';
+import { chooseToken, highest } from '../sampling.js';
 import { nothingToDraw, type Course } from './course.js';
 import type { Choice, Scores, Search } from './strategy.js';
 
@@ -19,22 +19,22 @@ abstract class OneRow implements Search {
 
   choose(scores: readonly Scores[]): Choice[] {
     const { course, ids } = this;
-    const { logits } = scores[0] as Scores;
+    const { logits, ceilings } = scores[0] as Scores;
     course.steer(logits, this.history);
-    const token = this.pick(logits);
+    const token = this.pick(logits, onlyBans(course.settings, this.history) ? ceilings : undefined);
     ids.push(token);
     this.texts[0].push(token);
     return course.ends(ids) || course.isOutOfTime() ? [] : [{ row: 0, token }];
   }
 
-  protected abstract pick(logits: Float32Array): number;
+  protected abstract pick(logits: Float32Array, ceilings: Float32Array | undefined): number;
 }
 
 export class Greedy extends OneRow {
   readonly isGreedy = true;
 
-  protected pick(logits: Float32Array): number {
-    return chooseToken(logits, this.course.settings, () => 0) as number;
+  protected pick(logits: Float32Array, ceilings: Float32Array | undefined): number {
+    return highest(logits, ceilings);
   }
 }
 

@@ -4,6 +4,8 @@ export interface Scores {
   logits: Float32Array;
   /** The log of the sum of their exponentials, where the graph has worked it out. */
   logTotal?: number;
+  /** The highest of each block of them, where the graph has worked that out. A ban leaves them true as bounds. */
+  ceilings?: Float32Array;
 }
 
 /** A row of the next step: one of this step's rows, and a token to go after it. */

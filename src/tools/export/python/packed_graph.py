@@ -11,6 +11,8 @@ from packed_parts import Attention, Generator, NotUnderstood, Stack
 from packed_writer import Writer
 
 SIDES = ("key", "value")
+# How many logits share an entry of block_maxima.
+BLOCK = 64
 
 
 class Decoder(Layers):
@@ -46,18 +48,28 @@ class Decoder(Layers):
         logits = self.linear(head, writer.times(state, generator.head_scale), stored)
         logits = self.capped(logits, generator.logit_cap)
         writer.output("logits", ["wanted", len(head.weight)], logits)
-
-        # ONNX Runtime's ReduceLogSumExp is not vectorized.
-        highest = [
-            writer.op("ReduceMax", value, writer.constant([1]), keepdims=0)
-            for value in (logits, writer.op("LogSoftmax", logits))
-        ]
-        writer.output("log_totals", ["wanted"], writer.op("Sub", *highest))
+        self.sum_up(logits, len(head.weight))
 
         first = self.stack.attentions()[0]
         count, size = len(self.new_cache), first.kv_heads * first.width
         stacked = writer.reshape(writer.op("Concat", *self.new_cache, axis=0), count, -1, size)
         writer.output("new_cache", [count, "tokens", size], stacked)
+
+    def sum_up(self, logits: str, size: int) -> None:
+        """What a search needs of a whole row, which the runtime reads faster than JavaScript."""
+        writer, blocks, padded = self.writer, -(-size // BLOCK), logits
+
+        def highest(value: str, axis: int) -> str:
+            return writer.op("ReduceMax", value, writer.constant([axis]), keepdims=0)
+
+        if size % BLOCK:
+            pads = writer.constant([0, 0, 0, -size % BLOCK])
+            padded = writer.op("Pad", logits, pads, writer.constant(-np.inf, "float32"))
+        maxima = highest(writer.reshape(padded, -1, blocks, BLOCK), 2)
+        writer.output("block_maxima", ["wanted", blocks], maxima)
+        # ONNX Runtime's ReduceLogSumExp is not vectorized.
+        totals = writer.op("Sub", highest(maxima, 1), highest(writer.op("LogSoftmax", logits), 1))
+        writer.output("log_totals", ["wanted"], totals)
 
     def attend(self, attention: Attention, state: str) -> str:
         writer = self.writer

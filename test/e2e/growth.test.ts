@@ -38,7 +38,7 @@ function waysToGrow({ handler, reads, cost }) {
   const generates = cost.includes('newTokens');
   return {
     inputs: (times) => bodyOf(10 * times, 8),
-    words: (times) => bodyOf(4, (generates ? 6 : 40) * times),
+    words: (times) => bodyOf(4, (generates ? 6 : 400) * times),
     ...(generates && {
       'new tokens': (times) => ({
         inputs: 'the cat',

@@ -5,7 +5,7 @@ import sharp from 'sharp';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { peakMemoryOf } from '../../src/tools/worker-client/peak-memory.js';
 import { pack } from '../support/command.js';
-import { blackPng, tokenRows } from '../support/costly.js';
+import { blackPng, emptyMaps, tokenRows } from '../support/costly.js';
 import { fixture, folderWith } from '../support/files.js';
 import { withNumbersWithin } from '../support/numbers.js';
 import { exported } from '../support/real-models.js';
@@ -16,13 +16,7 @@ const MINILM = 'Xenova/all-MiniLM-L6-v2';
 
 const asJson = (value) => ({ type: 'application/json', body: JSON.stringify(value) });
 const asBytes = (body) => ({ type: 'application/octet-stream', body });
-
-function emptyMaps(count) {
-  const body = Buffer.alloc(5 + count, 0x80);
-  body[0] = 0xdd;
-  body.writeUInt32BE(count, 1);
-  return { type: 'application/msgpack', body };
-}
+const asMaps = (count) => ({ type: 'application/msgpack', body: emptyMaps(count) });
 
 const plain = (width, height) =>
   sharp({ create: { width, height, channels: 3, background: '#4080c0' }, limitInputPixels: false });
@@ -51,8 +45,8 @@ const MODELS = {
       '20 texts with a pair of one 650,000-letter word': () => [
         asJson({ text: Array(20).fill('a'), text_pair: 'a'.repeat(650_000) }),
       ],
-      '6 MB of empty maps in MessagePack': () => [emptyMaps(6e6)],
-      'as many empty maps as are allowed, twice': () => Array(2).fill(emptyMaps(2 ** 21 - 1)),
+      '6 MB of empty maps in MessagePack': () => [asMaps(6e6)],
+      'as many empty maps as are allowed, four times': () => Array(4).fill(asMaps(2 ** 21 - 1)),
     },
   },
   question_answering: {

@@ -68,3 +68,11 @@ export function blackPng(width, height, isWhole = true, { bits = 1, colourType =
     chunk('IEND', Buffer.alloc(0)),
   ]);
 }
+
+/** A MessagePack array, with one byte for each map. */
+export function emptyMaps(count) {
+  const body = Buffer.alloc(5 + count, 0x80);
+  body[0] = 0xdd;
+  body.writeUInt32BE(count, 1);
+  return body;
+}

@@ -1,5 +1,6 @@
 import type { InferenceRequest } from '../../../protocol/messages.js';
 import { Deadline } from '../../sdk/handler/deadline.js';
+import { collectGarbage } from '../../sdk/handler/garbage.js';
 import type { RequestKind } from '../../sdk/handler/request-kind.js';
 import { callerOf } from '../replies/caller.js';
 import { Exchange } from '../replies/exchange.js';
@@ -48,15 +49,12 @@ export class Service {
     const batch = requests.map((request) => this.exchangeFor(request));
     const turn = new Turn(this.model, batch, this.mode, this.output);
     // Bodies that decode to many objects would fill the heap together, so they go last, one at a time.
-    const most = batch.length > 1 ? FEW_OBJECTS : undefined;
-    const heavy = batch.filter(
-      (exchange) => !admit(exchange, this.model, this.decodesBodies, most),
-    );
+    const heavy = batch.filter((exchange) => !this.admitIfLight(exchange));
     await this.callAll(turn, batch);
     for (const exchange of heavy) {
       if (this.model.watchdog.isOver)
         exchange.fail(failureOf(new Deadline(this.model.watchdog.clock).failure(), 'none'));
-      else await this.callAll(turn, [this.admit(exchange)]);
+      else await this.callAll(turn, [this.admitHeavy(exchange)]);
       [exchange.data, exchange.slots] = [undefined, []];
     }
     turn.finish();
@@ -75,7 +73,10 @@ export class Service {
   /** Continuous batching: the frontend sends every unfinished request again for each frame. */
   private async takeOneStep(requests: readonly InferenceRequest[]): Promise<void> {
     const { continuing } = this;
-    const batch = continuing.resume(requests, (request) => this.admit(this.exchangeFor(request)));
+    const batch = continuing.resume(requests, (request) => {
+      const exchange = this.exchangeFor(request);
+      return this.admitIfLight(exchange) ? exchange : this.admitHeavy(exchange);
+    });
     const turn = new Turn(this.model, batch, this.mode, this.output);
     for (const kind of KINDS) {
       const slots = dueSlots(batch, kind);
@@ -92,7 +93,12 @@ export class Service {
     return new Exchange(request, callerOf(context, request), settings);
   }
 
-  private admit(exchange: Exchange): Exchange {
+  private admitIfLight(exchange: Exchange): boolean {
+    return admit(exchange, this.model, this.decodesBodies, FEW_OBJECTS);
+  }
+
+  private admitHeavy(exchange: Exchange): Exchange {
+    collectGarbage();
     admit(exchange, this.model, this.decodesBodies);
     return exchange;
   }

@@ -1,5 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { parseMsgpack } from '../../../src/formats/values/msgpack.js';
+import { peakMemoryOf } from '../../../src/tools/worker-client/peak-memory.js';
+import { emptyMaps } from '../../support/costly.js';
 import { fixtureModel, modelDir } from '../../support/files.js';
 import {
   chunksFor,
@@ -126,15 +128,11 @@ test.each([
   expect(responses.map(({ status }) => status)).toEqual([200, 400]);
 });
 
+const maps = (count) => rest(emptyMaps(count), { 'Content-Type': 'application/msgpack' });
+const counting = `let calls = 0;
+  export const handle = (data) => data && (calls++, data.map(({ body }) => [calls, body.length]));`;
+
 test('a body of too many objects is refused, and one of many is handled after the others', async () => {
-  const maps = (count) => {
-    const body = Buffer.alloc(5 + count, 0x80);
-    body[0] = 0xdd;
-    body.writeUInt32BE(count, 1);
-    return rest(body, { 'Content-Type': 'application/msgpack' });
-  };
-  const counting = `let calls = 0;
-    export const handle = (data) => data && (calls++, data.map(({ body }) => [calls, body.length]));`;
   const counter = await serve(modelDir({ files: { 'handler.ts': counting } }));
   const { responses } = await counter.predict(
     maps(6e6),
@@ -153,6 +151,18 @@ test('a body of too many objects is refused, and one of many is handled after th
     [1, 2],
     [1, 1],
   ]);
+});
+
+test('the memory for bodies of many objects does not add up', async () => {
+  const counter = await serve(modelDir({ files: { 'handler.ts': counting } }));
+  await counter.predict(maps(2e6));
+  const forOne = peakMemoryOf(counter.process.pid);
+  const { responses } = await counter.predict(maps(2e6), maps(2e6));
+  expect(responses.map(json)).toEqual([
+    [2, 2e6],
+    [3, 2e6],
+  ]);
+  expect(peakMemoryOf(counter.process.pid) / forOne).toBeLessThan(1.4);
 });
 
 test('an error status that the handler set fails a gRPC call', async () => {

@@ -1,0 +1,18 @@
+// On a large machine V8 lets gigabytes of garbage gather, so one costly request's would add to the next one's peak.
+
+import { createRequire } from 'node:module';
+import type * as V8 from 'node:v8';
+import { runInNewContext } from 'node:vm';
+
+const SMALL_PROCESS = 2 ** 29;
+
+let collect: (() => void) | undefined;
+
+/** Frees what earlier requests have left, unless the process is small. */
+export function collectGarbage(): void {
+  if (process.memoryUsage.rss() < SMALL_PROCESS) return;
+  // Importing node:v8 would slow every worker's start.
+  if (!collect)
+    (createRequire(import.meta.url)('node:v8') as typeof V8).setFlagsFromString('--expose-gc');
+  (collect ??= runInNewContext('gc') as () => void)();
+}

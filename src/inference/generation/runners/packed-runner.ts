@@ -15,6 +15,8 @@ import { reshelve } from './shelving.js';
 const CHUNK = 128;
 /** The encoder scores all of a run's tokens against each other, so only short texts share one. */
 const ENCODED_TOGETHER = 256;
+/** Fetching a weight from memory takes about as long as this many of attention's pairs of multiply-adds. */
+const WEIGHT_COST = 3;
 
 interface Plane {
   name: string;
@@ -45,7 +47,7 @@ export function packedRunner(
     encoder: encoder && { plan: shortOnesTogether, run: (sources) => encode(encoder, sources) },
     decoder: {
       plan(feeds, cache) {
-        reshelve(feeds, cache, weights / attention);
+        reshelve(feeds, cache, (WEIGHT_COST * weights) / attention);
         return groupIndexes(feeds.map(({ seat }) => seat.shelf)).map((indexes) =>
           indexes.map((index) => feeds[index] as (typeof feeds)[number]),
         );

@@ -3,7 +3,7 @@
 
 import type { Cache } from '../cache/cache.js';
 import type { Seat, Shelf } from '../cache/seat.js';
-import { lengthOf } from '../cache/token-store.js';
+import { lengthOf, pathTo } from '../cache/token-store.js';
 import type { Feed } from './runner.js';
 
 /** What some seats bring to a run. */
@@ -32,12 +32,13 @@ export function reshelve(feeds: readonly Feed[], cache: Cache, pass: number): vo
     .sort((a, b) => b.held - a.held);
   const merged: Group[] = [];
   for (const group of groups) {
-    const host = merged.find(
-      (other) => crossing(other, group) < pass && wasteOf(joined(other, group)) < 2 * pass,
-    );
+    const host = merged.find((other) => {
+      const waste = wasteOf(joined(other, group));
+      return waste - wasteOf(other) - wasteOf(group) < pass && waste < 2 * pass;
+    });
     if (host) {
-      cache.move([...group.shelf.seats], host.shelf);
       Object.assign(host, joined(host, group));
+      cache.move([...group.shelf.seats], host.shelf);
     } else {
       merged.push(group);
     }
@@ -88,9 +89,14 @@ const crossing = (a: Load, b: Load): number => a.fed * b.held + b.fed * a.held;
 
 const wasteOf = ({ fed, held, needed }: Group): number => fed * held - needed;
 
-const joined = (host: Group, guest: Group): Group => ({
-  shelf: host.shelf,
-  fed: host.fed + guest.fed,
-  held: host.held + guest.held,
-  needed: host.needed + guest.needed,
-});
+function joined(host: Group, guest: Group): Group {
+  // A prefix that lies on both shelves would be held once. One seat stands for the guest's others.
+  const [seat] = guest.shelf.seats;
+  const common = lengthOf(host.shelf.own.match(pathTo(seat?.rows[0]).map(({ id }) => id)));
+  return {
+    shelf: host.shelf,
+    fed: host.fed + guest.fed,
+    held: host.held + guest.held - common,
+    needed: host.needed + guest.needed,
+  };
+}

@@ -8,12 +8,14 @@ import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
 const CORE = 'worker';
-/** The files at which the core crosses into each other part. */
+/** The files at which a part crosses into a later one. A file that several need goes into the first. */
 const PARTS = {
   'worker-log': /^node_modules\/pino\//,
+  'worker-onnx': /^(handlers\/base-handler|src\/(inference|public)\/onnx)/,
   'worker-tasks':
-    /^(handlers\/(?!catalogue|base-handler)|src\/(inference|public)\/(text|vision|generation)|src\/worker\/energy)/,
+    /^(handlers\/(?!catalogue)|src\/(inference|public)\/(text|vision|generation)|src\/worker\/energy)/,
 };
+const NAMES = [CORE, ...Object.keys(PARTS)];
 /** pino's own writers. The worker gives it another, and they take longer to load than all the rest of it. */
 const UNUSED = /^(sonic-boom|thread-stream)$/;
 // Node looks `performance` up anew at each use, which takes longer than reading the clock.
@@ -23,12 +25,16 @@ let perf; const readClock = () => (perf ??= performance).now();`;
 /** @param common The options for esbuild that all of the package shares. */
 export async function buildWorker(common, folder) {
   /** For each part, the files that other parts take from it. */
-  const offered = Object.fromEntries(
-    [CORE, ...Object.keys(PARTS)].map((name) => [name, new Set()]),
-  );
+  const offered = Object.fromEntries(NAMES.map((name) => [name, new Set()]));
   offered[CORE].add('src/worker/main.ts');
 
-  const bundle = (name, partOf) =>
+  const owners = new Map();
+  const otherPartOf = (name, file) => {
+    const later = NAMES.slice(NAMES.indexOf(name) + 1);
+    const owner = owners.get(file) ?? later.find((other) => PARTS[other].test(file));
+    return owner === name ? undefined : owner;
+  };
+  const bundle = (name) =>
     build({
       ...common,
       stdin: { contents: tableOf(offered[name]), resolveDir: '.' },
@@ -38,16 +44,16 @@ export async function buildWorker(common, folder) {
       define: { 'import.meta.url': 'workerUrl', 'performance.now': 'readClock' },
       banner: { js: BANNER },
       footer: { js: '})' },
-      plugins: [crossing(partOf, offered)],
+      plugins: [crossing((file) => otherPartOf(name, file), offered)],
     });
-  const otherPartOf = (file) => Object.keys(PARTS).find((name) => PARTS[name].test(file));
 
-  const { inputs } = (await bundle(CORE, otherPartOf)).metafile;
-  for (const name of Object.keys(PARTS))
-    await bundle(name, (file) => (Object.hasOwn(inputs, file) ? CORE : undefined));
-  // Only now is it known what the others need of it.
-  await bundle(CORE, otherPartOf);
-  for (const name of Object.keys(offered)) compile(folder, name);
+  for (const name of NAMES)
+    for (const file of Object.keys((await bundle(name)).metafile.inputs)) owners.set(file, name);
+  // Only now is it known what the later parts need of the earlier ones.
+  for (const name of NAMES) {
+    await bundle(name);
+    compile(folder, name);
+  }
 }
 
 /** A module still runs only when it is first asked for. */

@@ -5,6 +5,7 @@ import { checkMeasuredAlike, publishApart, publishTogether } from './publish.js'
 import type { Findings } from './race.js';
 import { machine, tableWithTargets } from './report.js';
 import { chosenSuites, flags } from './setup.js';
+import { baseline } from './suites/baseline.js';
 import { embeddings } from './suites/embeddings.js';
 import { frontend } from './suites/frontend.js';
 import { generation } from './suites/generation.js';
@@ -31,13 +32,16 @@ const SUITES: Record<string, () => Promise<Findings>> = {
   int8,
   growth,
   ...APART,
+  baseline,
 };
 
 const unknown = chosenSuites.find((name) => !Object.hasOwn(SUITES, name));
 if (unknown) throw new Error(`"${unknown}" is not one of ${Object.keys(SUITES).join(', ')}`);
 const isChosen = (name: string): boolean =>
-  chosenSuites.length === 0 || chosenSuites.includes(name);
-const together = Object.keys(SUITES).filter((name) => !(name in APART));
+  chosenSuites.length === 0
+    ? name !== 'baseline' || Boolean(flags.baseline)
+    : chosenSuites.includes(name);
+const together = Object.keys(SUITES).filter((name) => !(name in APART) && name !== 'baseline');
 const keepsOthers = !together.every(isChosen);
 if (flags.publish && together.some(isChosen)) {
   if (flags.baseline)
@@ -53,7 +57,7 @@ for (const [name, suite] of Object.entries(SUITES)) {
   if (!isChosen(name)) continue;
   const findings = await suite();
   console.log(`${tableWithTargets(findings)}\n`);
-  if (!(name in APART)) found.set(name, findings);
-  else if (flags.publish) publishApart(name, findings);
+  if (together.includes(name)) found.set(name, findings);
+  else if (flags.publish && name in APART) publishApart(name, findings);
 }
 if (flags.publish && found.size > 0) publishTogether(found, keepsOthers);

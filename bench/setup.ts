@@ -22,7 +22,7 @@ export const threads = count('--threads', flags.threads ?? cpuQuota());
 export const rounds = count('--rounds', flags.rounds ?? 5);
 export const SEED = 20_240_930;
 export const CLI = resolve('dist/torchserve-node.js');
-/** The program of another built checkout, which `start-up`, `socket` and `llama` then measure too. */
+/** The program of another built checkout, which `start-up`, `socket`, `llama` and `baseline` measure. */
 export const BASELINE = flags.baseline && resolve(flags.baseline, 'dist/torchserve-node.js');
 export const PEERS = resolve('bench/peers');
 export const python = findPythonInstall(resolve('.cache/python/bin/python')) as PythonInstall;

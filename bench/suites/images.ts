@@ -1,25 +1,20 @@
 // ResNet-50 on JPEG photos, over HTTP.
 
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkClose, checkSame } from '../agreement.js';
 import { sendAll } from '../clients.js';
 import { warmFrontend } from '../frontend-load.js';
-import { exported, kept, packNode, packPython } from '../models.js';
+import { packPython } from '../models.js';
 import { CLOSE_ROUNDS, column, race, type Findings, type Row } from '../race.js';
-import { outputOf, PEERS, python } from '../setup.js';
+import { nodeResNet, resNet } from '../resnet.js';
 
 const BATCHING = { batchSize: 8, maxBatchDelay: 10 };
 const REQUESTS = 48;
 
 export async function images(): Promise<Findings> {
-  const script = kept('resnet.pt');
-  const photos = JSON.parse(
-    outputOf(python.executable, join(PEERS, 'make_resnet.py'), script),
-  ) as string[];
-  const dir = exported('resnet', script, '--input-shape', '1,3,224,224');
+  const { script, dir, photos } = resNet();
   const frontend = await warmFrontend([
-    packNode('resnet', [dir, '--handler', 'image_classifier'], BATCHING),
+    nodeResNet(BATCHING),
     packPython('resnet_torch', 'image_classifier', BATCHING, ['--serialized-file', script]),
     packPython('resnet_onnx', 'resnet_handler.py', {
       ...BATCHING,
@@ -27,9 +22,7 @@ export async function images(): Promise<Findings> {
     }),
   ]);
   const load = {
-    bodies: Array.from({ length: REQUESTS }, (_, at) =>
-      readFileSync(photos[at % photos.length] ?? ''),
-    ),
+    bodies: photos(REQUESTS),
     contentType: 'image/jpeg',
     clients: 2 * BATCHING.batchSize,
   };

@@ -1,0 +1,57 @@
+// The real models of the other suites at the socket, beside another checkout of this worker.
+
+import { nodeGpt, optimumGpt, prompts } from '../gpt.js';
+import { batches, miniLm, mixedLoad } from '../minilm.js';
+import { packNode, type Model } from '../models.js';
+import { BASELINE_ROUNDS, race, type Findings, type Row } from '../race.js';
+import { nodeResNet, resNet } from '../resnet.js';
+import { BASELINE } from '../setup.js';
+import { batchOf, Worker } from '../worker.js';
+
+interface Case {
+  work: string;
+  ours: Model;
+  /** Where an earlier release cannot run `ours`. */
+  theirs?: Model;
+  bodies: readonly (Buffer | string)[];
+  contentType?: string;
+}
+
+export async function baseline(): Promise<Findings> {
+  if (!BASELINE) throw new Error('The baseline suite needs --baseline DIR');
+  const cases: Case[] = [
+    {
+      work: 'MiniLM',
+      ours: packNode('minilm', [miniLm()]),
+      bodies: mixedLoad.bodies.slice(0, batches[0]?.length),
+    },
+    {
+      work: 'ResNet-50',
+      ours: nodeResNet(),
+      bodies: resNet().photos(8),
+      contentType: 'image/jpeg',
+    },
+    { work: 'distilgpt2', ours: nodeGpt(), theirs: optimumGpt(), bodies: prompts(4).bodies },
+  ];
+  const rows: Row[] = [];
+  for (const each of cases) rows.push(await beside(BASELINE, each));
+  return { rows };
+}
+
+async function beside(
+  program: string,
+  { work, ours, theirs = ours, bodies, contentType = 'application/json' }: Case,
+): Promise<Row> {
+  const batch = batchOf(bodies, contentType);
+  const [own, other] = [await Worker.start(ours), await Worker.start({ ...theirs, program })];
+  const timeOf = (worker: Worker) => async (): Promise<number> => {
+    const start = performance.now();
+    await worker.predict(batch);
+    return performance.now() - start;
+  };
+  for (const worker of [own, other]) await worker.predict(batch);
+  const times = await race(work, { ours: timeOf(own), theirs: timeOf(other) }, BASELINE_ROUNDS);
+  await Promise.all([own.stop(), other.stop()]);
+  const title = `${work} at the socket, a batch of ${bodies.length}`;
+  return { work: title, unit: 'ms', better: 'less', against: 'The baseline', ...times };
+}

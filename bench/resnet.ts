@@ -30,6 +30,6 @@ export function resNet(): ResNet {
   });
 }
 
-export function nodeResNet(config: ModelConfig = {}): Model {
-  return packNode('resnet', [resNet().dir, '--handler', 'image_classifier'], config);
+export function nodeResNet(config: ModelConfig = {}, name = 'resnet'): Model {
+  return packNode(name, [resNet().dir, '--handler', 'image_classifier'], config);
 }

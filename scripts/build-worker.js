@@ -13,7 +13,7 @@ const PARTS = {
   'worker-log': /^node_modules\/pino\//,
   'worker-onnx': /^(handlers\/base-handler|src\/(inference|public)\/onnx)/,
   'worker-tasks':
-    /^(handlers\/(?!catalogue)|src\/(inference|public)\/(text|vision|generation)|src\/worker\/energy)/,
+    /^(handlers\/(?!catalogue|base-handler)|src\/(inference|public)\/(text|vision|generation)|src\/worker\/energy)/,
 };
 const NAMES = [CORE, ...Object.keys(PARTS)];
 /** pino's own writers. The worker gives it another, and they take longer to load than all the rest of it. */

@@ -19,17 +19,18 @@ interface Case {
 
 export async function baseline(): Promise<Findings> {
   if (!BASELINE) throw new Error('The baseline suite needs --baseline DIR');
+  const photos = { bodies: resNet().photos(8), contentType: 'image/jpeg' };
   const cases: Case[] = [
     {
       work: 'MiniLM',
       ours: packNode('minilm', [miniLm()]),
       bodies: mixedLoad.bodies.slice(0, batches[0]?.length),
     },
+    { work: 'ResNet-50', ours: nodeResNet(), ...photos },
     {
-      work: 'ResNet-50',
-      ours: nodeResNet(),
-      bodies: resNet().photos(8),
-      contentType: 'image/jpeg',
+      work: 'ResNet-50 with `exactScaling: false`',
+      ours: nodeResNet({ handler: { exactScaling: false } }, 'resnet_shrinking'),
+      ...photos,
     },
     { work: 'distilgpt2', ours: nodeGpt(), theirs: optimumGpt(), bodies: prompts(4).bodies },
   ];

@@ -61,8 +61,10 @@ async function open(
     ...(optionalInputs.length > 0 && { optionalInputs }),
     outputs,
   });
-  console.info(
-    `Opened ${name} on ${provider} with ${threads} thread(s) in ${Math.round(performance.now() - start)} ms`,
+  const took = Math.round(performance.now() - start);
+  // The first line loads the logger, and the answer to the load need not wait for that.
+  setImmediate(() =>
+    console.info(`Opened ${name} on ${provider} with ${threads} thread(s) in ${took} ms`),
   );
   return model;
 }

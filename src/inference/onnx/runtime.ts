@@ -7,7 +7,14 @@ let runtime: typeof Ort | undefined;
 export function onnxRuntime(): typeof Ort {
   if (runtime) return runtime;
   process.env.ORT_DISABLE_TELEMETRY = '1';
-  runtime = createRequire(import.meta.url)('onnxruntime-node') as typeof Ort;
+  // Source maps are on for a handler's own code. Reading the library's two dozen would slow the start.
+  const { sourceMapsEnabled } = process;
+  process.setSourceMapsEnabled(false);
+  try {
+    runtime = createRequire(import.meta.url)('onnxruntime-node') as typeof Ort;
+  } finally {
+    process.setSourceMapsEnabled(sourceMapsEnabled);
+  }
 
   // When it builds its first tensor, the library decides for good how to hold float16. Given
   // Node 24's Float16Array it picks that, which its own addon then refuses.

@@ -4,8 +4,10 @@ import { modelDir } from '../../support/files.js';
 import { checkProperty } from '../../support/property.js';
 import { json, rest, serve } from '../../support/worker.js';
 
+// BYTES data may be ragged, and a result may not: that would be the handler's fault, and a 503.
 const ECHO = `import { PredictionException } from 'torchserve-node';
-  export const handle = (data) => data?.map((item) => item === 'bad' ? new PredictionException('bad', 422) : item?.datatype ? item.data : item)`;
+  const dataOf = ({ datatype, data }) => datatype === 'BYTES' && Array.isArray(data) ? data.flat(Infinity) : data;
+  export const handle = (data) => data?.map((item) => item === 'bad' ? new PredictionException('bad', 422) : item?.datatype ? dataOf(item) : item)`;
 const echo = (envelope) => serve(modelDir({ files: { 'handler.ts': ECHO } }), { envelope });
 const some = (item) => fc.array(item, { minLength: 1, maxLength: 4 });
 

@@ -8,6 +8,7 @@ import { batchOf, Worker } from './worker.js';
 
 const WARM_UP_MS = 1500;
 const TRIAL_MS = 700;
+const ROUNDS_PER_PAIR = 2;
 const BATCHING = { batchSize: 32, maxBatchDelay: 10 };
 
 let models: Record<'ours' | 'theirs', Model> | undefined;
@@ -50,10 +51,20 @@ export async function roundTrips(trips: Trip[]): Promise<Row[]> {
   for (const trip of trips) {
     rows.push({ ...(await beside(theirs, trip)), against: 'Python worker', target: trip.target });
     if (!BASELINE) continue;
-    const times = await beside({ ...ours, program: BASELINE }, trip, BASELINE_ROUNDS);
-    rows.push({ ...times, against: 'The baseline' });
+    rows.push(await besideBaseline({ ...ours, program: BASELINE }, trip));
   }
   return rows;
+}
+
+/** Two processes of one build differ by several percent for as long as they live, so many are tried. */
+async function besideBaseline(baseline: Model, trip: Trip): Promise<Row> {
+  const row = { ...(await beside(baseline, trip, ROUNDS_PER_PAIR)), against: 'The baseline' };
+  while (row.ours.length < BASELINE_ROUNDS) {
+    const { ours, theirs } = await beside(baseline, trip, ROUNDS_PER_PAIR);
+    row.ours.push(...ours);
+    row.theirs.push(...theirs);
+  }
+  return row;
 }
 
 async function beside(

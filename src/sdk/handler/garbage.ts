@@ -11,8 +11,15 @@ let collect: (() => void) | undefined;
 /** Frees what earlier requests have left, unless the process is small. */
 export function collectGarbage(): void {
   if (process.memoryUsage.rss() < SMALL_PROCESS) return;
+  (collect ??= collector())();
+}
+
+function collector(): () => void {
   // Importing node:v8 would slow every worker's start.
-  if (!collect)
-    (createRequire(import.meta.url)('node:v8') as typeof V8).setFlagsFromString('--expose-gc');
-  (collect ??= runInNewContext('gc') as () => void)();
+  const { setFlagsFromString } = createRequire(import.meta.url)('node:v8') as typeof V8;
+  setFlagsFromString('--expose-gc');
+  const gc = runInNewContext('gc') as () => void;
+  // The worker's bytecode is refused under other flags than it was written with.
+  setFlagsFromString('--no-expose-gc');
+  return gc;
 }

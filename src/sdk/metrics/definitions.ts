@@ -11,7 +11,7 @@ export interface MetricDefinition {
 
 /** The metrics that a model knows by name. They outlive batches; values do not. */
 export class MetricDefinitions {
-  private readonly known = new Map<string, MetricDefinition>();
+  private readonly known = new Map<string, Partial<Record<MetricType, MetricDefinition>>>();
   private readonly inConfig: Map<string, MetricDefinition> | undefined;
 
   /** @param configured The `model_metrics` of the frontend's file, if the worker was given one. */
@@ -21,15 +21,18 @@ export class MetricDefinitions {
   }
 
   get(name: string, type: MetricType): MetricDefinition | undefined {
-    return this.known.get(`${type}:${name}`);
+    return this.known.get(name)?.[type];
   }
 
   set(definition: MetricDefinition): void {
-    this.known.set(`${definition.type}:${definition.name}`, definition);
+    const { name, type } = definition;
+    this.known.set(name, { ...this.known.get(name), [type]: definition });
   }
 
   keys(): string[] {
-    return [...this.known.keys()];
+    return [...this.known].flatMap(([name, types]) =>
+      Object.keys(types).map((type) => `${type}:${name}`),
+    );
   }
 
   /** Why the frontend would drop a line with this name and number of dimensions, if it would. */

@@ -51,11 +51,15 @@ export class Watchdog {
     return this.unsettled > this.waits.size;
   }
 
-  /** What `start` gives, unless the wait for it is ended. */
-  wait<Result>(deadline: Deadline, start: () => Result | Promise<Result>): Promise<Result> {
+  /** What `start` gives, unless the wait for it is ended. Results that are there at once need no watching. */
+  wait<Result>(
+    deadline: Deadline,
+    start: () => Result | Promise<Result>,
+  ): Result | Promise<Result> {
+    if (this.enforces) deadline.check();
+    const started = start();
+    if (Array.isArray(started)) return started;
     return new Promise((resolve, reject) => {
-      if (this.enforces) deadline.check();
-      const started = start();
       const fail = (thrown: unknown): void => {
         this.waits.delete(wait);
         // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- a handler can throw anything

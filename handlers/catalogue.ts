@@ -66,6 +66,7 @@ export const BASE_TASK: Task = {
   companions: [],
   config: BATCHED,
   comparison: 'numbers',
+  measure: 'numbers',
 };
 
 const TEXT2TEXT: Task = {
@@ -87,6 +88,7 @@ const TEXT2TEXT: Task = {
   sample: GREETING,
   proof: async () => (await import('./proofs/generators.js')).rewriting,
   comparison: 'numbers',
+  measure: 'next tokens',
   signatureName: 'suggest_text',
 };
 
@@ -124,6 +126,7 @@ export const TASKS: readonly Task[] = [
     sample: GREETING,
     proof: async () => (await import('./proofs/generators.js')).continuing,
     comparison: 'numbers',
+    measure: 'next tokens',
     signatureName: 'suggest_text',
   },
   {
@@ -140,6 +143,7 @@ export const TASKS: readonly Task[] = [
     sample: '{"question": "Who came?", "context": "Ada came."}',
     proof: async () => (await import('./proofs/encoders.js')).answering,
     comparison: 'ranking',
+    measure: 'answers',
   },
   {
     handler: 'feature_extraction',
@@ -157,6 +161,7 @@ export const TASKS: readonly Task[] = [
     sample: GREETING,
     proof: async () => (await import('./proofs/encoders.js')).embedding,
     comparison: 'cosine',
+    measure: 'cosine',
     signatureName: 'embed_text',
   },
   {
@@ -171,6 +176,7 @@ export const TASKS: readonly Task[] = [
     sample: GREETING,
     proof: async () => (await import('./proofs/encoders.js')).classifying,
     comparison: 'ranking',
+    measure: 'top labels',
     signatureName: 'predict_text',
     answersWithLabels: true,
   },
@@ -186,6 +192,7 @@ export const TASKS: readonly Task[] = [
     sample: GREETING,
     proof: async () => (await import('./proofs/encoders.js')).tagging,
     comparison: 'numbers',
+    measure: 'entities',
     signatureName: 'tag_text',
     answersWithLabels: true,
   },
@@ -202,6 +209,7 @@ export const TASKS: readonly Task[] = [
     sample: 'Paris is the [MASK] of France. Rome is the <mask> of Italy.',
     proof: async () => (await import('./proofs/encoders.js')).filling,
     comparison: 'ranking',
+    measure: 'top tokens',
   },
   {
     handler: 'object_detector',
@@ -218,6 +226,7 @@ export const TASKS: readonly Task[] = [
     sample: PIXEL,
     proof: async () => (await import('./proofs/images.js')).detecting,
     comparison: 'boxes',
+    measure: 'detections',
     answersWithLabels: true,
   },
   {
@@ -232,6 +241,7 @@ export const TASKS: readonly Task[] = [
     sample: PIXEL,
     proof: async () => (await import('./proofs/images.js')).labelling,
     comparison: 'ranking',
+    measure: 'top labels',
     answersWithLabels: true,
   },
   {
@@ -246,6 +256,7 @@ export const TASKS: readonly Task[] = [
     sample: PIXEL,
     proof: async () => (await import('./proofs/images.js')).segmenting,
     comparison: 'pixels',
+    measure: 'pixels',
   },
   BASE_TASK,
 ];

@@ -31,6 +31,8 @@ export interface Task {
   proof?: () => Promise<Proof>;
   /** How two of its answers are compared. */
   comparison: Comparison;
+  /** What `optimize` counts, to say how far a variant's answers are the model's own. */
+  measure: Measure;
   /** For a versioned bundle's `model.assets`: mead-baseline's name for the task, where it has one. */
   signatureName?: string;
   answersWithLabels?: boolean;
@@ -88,3 +90,15 @@ export interface Graph {
  */
 export type Comparison = (typeof COMPARISONS)[number];
 export const COMPARISONS = ['numbers', 'ranking', 'cosine', 'boxes', 'pixels'] as const;
+
+/** docs/reference/optimize.md says what each counts. */
+export type Measure =
+  | 'cosine'
+  | 'top labels'
+  | 'top tokens'
+  | 'entities'
+  | 'answers'
+  | 'next tokens'
+  | 'detections'
+  | 'pixels'
+  | 'numbers';

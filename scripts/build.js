@@ -38,6 +38,7 @@ await build({
     'torchserve-node': 'src/cli/bin.ts',
     'start-helper': 'src/tools/start/helper.ts',
     'proof-tap': 'src/tools/export/proof/tap.ts',
+    'calibration-tap': 'src/tools/optimize/tap.ts',
     index: 'src/public/index.ts',
     onnx: 'src/public/onnx.ts',
     text: 'src/public/text.ts',

@@ -60,3 +60,8 @@ export function clientCommand(program: Command, name: string, concurrency: numbe
     .option('--insecure', "accept any TLS certificate, such as TorchServe's self-signed one")
     .option('--json', 'print the report as JSON');
 }
+
+export function tolerance(text: string): number {
+  if (text.trim() !== '' && Number(text) >= 0 && Number(text) < Infinity) return Number(text);
+  throw new InvalidArgumentError('Expected a number from 0 up, as in 0.001 or 1e-3.');
+}

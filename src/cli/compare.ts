@@ -1,16 +1,18 @@
-import { InvalidArgumentError, Option, type Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { COMPARISONS } from '../../handlers/task.js';
 import type { CommandOptions } from '../tools/compare/command.js';
-import { countFrom, headers, headerValue, predictionUrl, seconds } from './client-options.js';
+import {
+  countFrom,
+  headers,
+  headerValue,
+  predictionUrl,
+  seconds,
+  tolerance,
+} from './client-options.js';
 import { envelopeOption, MODEL_HELP } from './model-options.js';
 import { workerCommand } from './own-commands.js';
 
 type Flags = Omit<CommandOptions, 'header' | 'command'> & { header?: string[] };
-
-function tolerance(text: string): number {
-  if (text.trim() !== '' && Number(text) >= 0 && Number(text) < Infinity) return Number(text);
-  throw new InvalidArgumentError('Expected a number from 0 up, as in 0.001 or 1e-3.');
-}
 
 export function addCompare(program: Command): void {
   const command = program

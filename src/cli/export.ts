@@ -59,8 +59,8 @@ export function addExport(program: Command): void {
     .addOption(
       new Option(
         '--quantize <type>',
-        'make the weights smaller and faster, at some accuracy',
-      ).choices(['int8']),
+        'make the weights smaller and faster, at some accuracy; int4 is for generators',
+      ).choices(['int8', 'int4']),
     )
     .addOption(
       new Option(
@@ -102,7 +102,9 @@ export function addExport(program: Command): void {
     .addHelpText('after', EXAMPLES)
     .action(async (source: string, flags: Flags, command: Command) => {
       const { project, name, modelVersion, remote, zip, handler } = flags;
-      const options = { ...flags, command: workerCommand };
+      const quantizer =
+        flags.quantize && (await import('../tools/optimize/for-export.js')).quantizeExport;
+      const options = { ...flags, quantizer, command: workerCommand };
       if (project && name) {
         const [{ exportVersion }, { asPacked }] = await Promise.all([
           import('../tools/export/export-version.js'),

@@ -8,6 +8,7 @@ import { addCompare } from './compare.js';
 import { addDev } from './dev.js';
 import { addExport } from './export.js';
 import { addInit } from './init.js';
+import { addOptimize } from './optimize.js';
 import { addPack } from './pack.js';
 import { addPredict } from './predict.js';
 import { addSquad } from './squad.js';
@@ -30,6 +31,7 @@ export async function runProgram(): Promise<void> {
     addCheck,
     addExport,
     addCompare,
+    addOptimize,
     addPack,
     addStart,
     addTriton,

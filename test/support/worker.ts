@@ -39,10 +39,13 @@ export const header = (response, name) => response.headers.find(([key]) => key =
 export const streamFlag = (response) => header(response, 'ts_stream_next');
 
 /** Starts a real worker process and loads the model in `dir`. `loaded` is its reply. */
-export async function startWorker(dir, { flags = [], env = {}, ...load } = {}) {
+export async function startWorker(
+  dir,
+  { flags = [], env = {}, command = [process.execPath, CLI, 'worker'], ...load } = {},
+) {
   const lines: string[] = [];
   const worker = await WorkerProcess.start({
-    command: [process.execPath, CLI, 'worker'],
+    command,
     flags,
     cwd: dir,
     env,

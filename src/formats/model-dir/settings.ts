@@ -17,6 +17,12 @@ export const DEADLINE_VARIABLE = 'TORCHSERVE_NODE_DEADLINE';
 /** Outranks `node.logLevel`, so that `check` shows a model's warnings whatever that says. */
 export const LOG_LEVEL_VARIABLE = 'TORCHSERVE_NODE_LOG_LEVEL';
 
+/** The folder for the weights that workers share, in place of the usual one. */
+export const SHARED_WEIGHTS_VARIABLE = 'TORCHSERVE_NODE_SHARED_WEIGHTS';
+
+/** How a command tells its own worker that no other shares its cores or, unless it names a folder, its weights. */
+export const ALONE_VARIABLE = 'TORCHSERVE_NODE_ALONE';
+
 /** A smaller number was surely meant as megabytes. */
 const LEAST_CACHE_BYTES = 65_536;
 
@@ -35,6 +41,7 @@ export interface Settings extends Partial<Record<LimitSetting, number>> {
   providers?: Provider[];
   warmup: boolean;
   mapWeights?: boolean;
+  shareWeights?: boolean;
   cacheMemory?: number | string;
   prefixCache?: boolean | number;
   speculation?: boolean;
@@ -62,6 +69,7 @@ const RULES: Rules<Required<Settings>> = {
   ),
   warmup: expects.boolean,
   mapWeights: expects.boolean,
+  shareWeights: expects.boolean,
   cacheMemory: expects.rule(
     'a size with its unit, such as 512MB or 2GiB, or a number of bytes from 65536 up',
     (value) => bytesIn(value) >= LEAST_CACHE_BYTES,

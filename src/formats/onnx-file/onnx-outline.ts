@@ -19,6 +19,8 @@ export interface OnnxOutline {
   externalData: string[];
 }
 
+type Entry = [key: string, value: string];
+
 type MessageType = 'model' | 'function' | 'graph' | 'node' | 'attribute' | 'sparse' | 'tensor';
 
 /** Every way from a model to a tensor. */
@@ -44,7 +46,7 @@ export function readOnnxOutline(path: string): OnnxOutline {
     return {
       inputs: valuesAt(11).filter(({ name }) => !weights.has(name)),
       outputs: valuesAt(12),
-      externalData: [...new Set(locationsIn(file, file.root, 'model'))],
+      externalData: [...new Set(locationsIn(file))],
     };
   } catch (cause) {
     throw new Error(`${path} is not a usable ONNX model: ${(cause as Error).message}`, { cause });
@@ -67,12 +69,28 @@ export function valueIn(file: ProtobufFile, value: Span): OnnxValue {
   return { name: file.text(value, 1), rank: dims?.length ?? 0, elementType, dims };
 }
 
-function* locationsIn(file: ProtobufFile, span: Span, type: MessageType): Generator<string> {
+/** What each tensor whose data lies in another file says of it, such as its `location`. */
+export function readExternalEntries(path: string): Entry[] {
+  const file = new ProtobufFile(path);
+  try {
+    return [...entriesIn(file, file.root, 'model')];
+  } finally {
+    file.close();
+  }
+}
+
+function* entriesIn(file: ProtobufFile, span: Span, type: MessageType): Generator<Entry> {
   for (const [number, child] of file.fields(span)) {
     const childType = CHILDREN[type][number];
-    if (childType) yield* locationsIn(file, child, childType);
-    if (type !== 'tensor' || number !== 13 || file.text(child, 1) !== 'location') continue;
-    const location = posix.normalize(file.text(child, 2));
+    if (childType) yield* entriesIn(file, child, childType);
+    if (type === 'tensor' && number === 13) yield [file.text(child, 1), file.text(child, 2)];
+  }
+}
+
+function* locationsIn(file: ProtobufFile): Generator<string> {
+  for (const [key, value] of entriesIn(file, file.root, 'model')) {
+    if (key !== 'location') continue;
+    const location = posix.normalize(value);
     if (/^(\/|\.\.(\/|$))/.test(location))
       throw new Error(`its external data "${location}" lies outside its folder`);
     yield location;

@@ -7,6 +7,7 @@ import { isRecord } from '../../formats/values/record.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import { readModelJson } from '../onnx/model-json.js';
+import { workerCount } from '../onnx/worker-count.js';
 import type { Scheduled } from './job.js';
 import type { Scheduler } from './scheduler.js';
 
@@ -26,7 +27,8 @@ export interface Limits {
 export function limitsOf(context: Context, sharesUnasked: boolean): Limits {
   const { cacheMemory, prefixCache = sharesUnasked } = readSettings(context.modelYamlConfig);
   const memory = Math.min(process.constrainedMemory() || Infinity, totalmem());
-  const workers = context.modelYamlConfig.minWorkers || 1;
+  const { minWorkers } = context.modelYamlConfig;
+  const workers = workerCount(minWorkers) ?? (minWorkers || 1);
   return {
     budget:
       cacheMemory === undefined

@@ -1,4 +1,3 @@
-import type { InferenceSession } from 'onnxruntime-node';
 import { stack, toFloat32, unstack, type Tensor } from '../../formats/tensor/tensor.js';
 import { scoresName } from '../../formats/onnx-file/zip-map.js';
 import { checkText } from '../../formats/tensor/to-tensor.js';
@@ -22,8 +21,7 @@ export class OnnxModel {
   readonly outputs: readonly TensorSpec[];
   /** The execution provider that serves it, such as `cpu` or `cuda`. */
   readonly provider: string;
-  readonly threads: number;
-  readonly #session: InferenceSession;
+  readonly #session: TunedSession['session'];
   readonly #observed: Observed;
   readonly #openSettable: TunedSession['openSettable'];
   readonly #fourBit: string[];
@@ -32,22 +30,23 @@ export class OnnxModel {
   readonly #aliases: Map<string, string>;
 
   /** @internal */
-  constructor(
-    { session, provider, threads, values, openSettable }: TunedSession,
-    observed: Observed,
-  ) {
+  constructor({ session, provider, values, openSettable }: TunedSession, observed: Observed) {
     this.#observed = observed;
     this.#session = session;
     this.provider = provider;
-    this.threads = threads;
     this.#openSettable = openSettable;
     this.inputs = values.inputs;
     this.optionalInputs = values.optionalInputs;
     this.outputs = values.outputs;
-    this.#fourBit = session.outputMetadata.filter(isFourBit).map(({ name }) => name);
+    this.#fourBit = session.current.outputMetadata.filter(isFourBit).map(({ name }) => name);
     this.#aliases = new Map(
       values.outputs.filter(({ keys }) => keys).map(({ name }) => [name, scoresName(name)]),
     );
+  }
+
+  /** It follows the number of the model's workers. */
+  get threads(): number {
+    return this.#session.threads;
   }
 
   /** One run. A lone tensor feeds the first input. Naming the outputs saves copying the others. */

@@ -29,26 +29,36 @@ export interface SettableSession {
 export async function createChanged(
   path: string,
   options: SessionOptions,
-  { mapsWeights, lastPositionOf: last, scoresOf }: Changes,
+  changes: Changes,
   ...more: GraphEdit[]
 ): Promise<InferenceSession> {
-  const edits = scoresOf.length > 0 ? [scoresInsteadOf(scoresOf), ...more] : more;
+  const edits = [...scoreEdits(changes), ...more];
   const unmapped = (): Promise<InferenceSession> =>
     edits.length > 0
       ? createFrom(editedModel(path, edits, false), path, options)
       : onnxRuntime().InferenceSession.create(path, options);
-  if (!mapsWeights) return unmapped();
+  if (!changes.mapsWeights) return unmapped();
   try {
     const file = realpathSync(path);
-    const cut: GraphEdit = (source, graph, copyOf) =>
-      last ? lastPositionEdits(source, graph, last, copyOf) : undefined;
-    return await createFrom(editedModel(file, [...edits, cut], true), file, options);
+    return await createFrom(mappedModel(file, changes, ...more), file, options);
   } catch (error) {
     // If the file is at fault, this throws the runtime's own words for that.
     const whole = await unmapped();
     console.warn(`${path} was read whole, as its weights could not be mapped: ${messageOf(error)}`);
     return whole;
   }
+}
+
+/** The graph with all its changes, and its large weights left in `file`, which is no link. */
+export function mappedModel(file: string, changes: Changes, ...more: GraphEdit[]): Buffer {
+  const { lastPositionOf: last } = changes;
+  const cut: GraphEdit = (source, graph, copyOf) =>
+    last ? lastPositionEdits(source, graph, last, copyOf) : undefined;
+  return editedModel(file, [...scoreEdits(changes), ...more, cut], true);
+}
+
+function scoreEdits({ scoresOf }: Changes): GraphEdit[] {
+  return scoresOf.length > 0 ? [scoresInsteadOf(scoresOf)] : [];
 }
 
 export async function createSettable(

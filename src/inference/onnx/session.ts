@@ -1,30 +1,24 @@
-import { realpathSync, statSync } from 'node:fs';
-import { sep } from 'node:path';
 import type { InferenceSession } from 'onnxruntime-node';
 import { readSettings, type Provider } from '../../formats/model-dir/settings.js';
 import { readDeclaredValues } from '../../formats/onnx-file/declared-values.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { messageOf } from '../../sdk/handler/errors.js';
 import { cpuQuota } from './cpu-quota.js';
-import { onnxRuntime } from './runtime.js';
+import { LiveSession } from './live-session.js';
 import {
   servedValues,
   unusableMessage,
   unusableTensors,
   type ServedValues,
 } from './served-values.js';
-import type { SettableSession } from './session-edits.js';
-import { planThreads } from './threads.js';
-
-/** Where the frontend unpacks an archive. A model directory is a link one level further down. */
-const UNPACKED_ARCHIVE = /\/models\/[\da-f]{32}$/;
-/** A smaller file is read sooner than it is edited. */
-const LEAST_MAPPED_FILE_BYTES = 2 ** 23;
+import type { SessionOptions, SettableSession } from './session-edits.js';
+import { planThreads, type ThreadPlan } from './threads.js';
+import { openWithWeights } from './weights.js';
+import { followWorkerCount, workerCount } from './worker-count.js';
 
 export interface TunedSession {
-  session: InferenceSession;
+  session: LiveSession;
   provider: Provider;
-  threads: number;
   values: ServedValues;
   /** Opens the model again, in a form whose optional inputs can be fed. */
   openSettable: () => Promise<SettableSession>;
@@ -46,12 +40,13 @@ export async function openSession(
   { lastPositionOf, complete, shapesVary }: SessionRequest,
 ): Promise<TunedSession> {
   const settings = readSettings(context.modelYamlConfig);
+  const { minWorkers } = context.modelYamlConfig;
   const { gpuId } = context.systemProperties;
-  const { threads, waiting } = planThreads(
-    settings,
-    context.modelYamlConfig.minWorkers,
-    cpuQuota(),
-  );
+  const cores = cpuQuota();
+  const seen = settings.threads || cores === 1 ? undefined : workerCount(minWorkers);
+  const planFor = (workers?: number): ThreadPlan =>
+    planThreads(settings, minWorkers, cores, workers);
+  const plan = planFor(seen);
 
   const declared = readDeclaredValues(path);
   const scoresOf =
@@ -62,24 +57,30 @@ export async function openSession(
   let lastError: unknown;
   for (const [position, provider] of providers.entries()) {
     try {
-      const options = {
+      const optionsFor = ({ threads, waiting }: ThreadPlan): SessionOptions => ({
         executionProviders: executionProviders(provider, gpuId ?? 0),
         intraOpNumThreads: threads,
         interOpNumThreads: 1,
         ...(shapesVary && { enableMemPattern: false }),
         extra: { session: { intra_op: waiting } },
-      };
-      const mapsWeights =
-        provider === 'cpu' && (settings.mapWeights ?? isWorthMapping(path, context));
-      const changes = { mapsWeights, lastPositionOf, scoresOf };
-      const session = await (mapsWeights || scoresOf.length > 0
-        ? (await import('./session-edits.js')).createChanged(path, options, changes)
-        : onnxRuntime().InferenceSession.create(path, options));
-      const values = servedValues(session, declared);
+      });
+      const isOnCpu = provider === 'cpu';
+      const edits = { lastPositionOf, scoresOf };
+      const wish = { edits, optionsFor, isOnnxOnCpu: isOnCpu && declared !== undefined };
+      const [opened, changes] = await openWithWeights(path, context, wish, plan);
+
+      const session = new LiveSession(opened, plan, planFor);
+      if (isOnCpu && seen) followWorkerCount(session);
+      const values = servedValues(opened.session, declared);
       const optional = values.optionalInputs.map(({ name }) => name);
       const openSettable = async (): Promise<SettableSession> =>
-        (await import('./session-edits.js')).createSettable(path, options, changes, optional);
-      return { session, provider, threads, values, openSettable };
+        (await import('./session-edits.js')).createSettable(
+          path,
+          optionsFor(plan),
+          changes,
+          optional,
+        );
+      return { session, provider, values, openSettable };
     } catch (error) {
       const odd = /^Unsupported data type/.test(messageOf(error)) ? unusableTensors(declared) : [];
       if (odd.length > 0) {
@@ -98,15 +99,6 @@ export async function openSession(
     ? ''
     : ` on ${providers.join(' or ')}, which node.providers demands`;
   throw new Error(`Cannot open ${path}${demand}: ${messageOf(lastError)}`, { cause: lastError });
-}
-
-/** A mapped file must not be written to, and any folder but the frontend's own may be. */
-function isWorthMapping(path: string, { modelDir }: Context): boolean {
-  return (
-    UNPACKED_ARCHIVE.test(modelDir) &&
-    realpathSync(path).startsWith(realpathSync(modelDir) + sep) &&
-    statSync(path).size >= LEAST_MAPPED_FILE_BYTES
-  );
 }
 
 function executionProviders(

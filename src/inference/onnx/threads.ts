@@ -12,14 +12,18 @@ export interface ThreadPlan {
 /**
  * A thread that spins between operators need not be woken for each, but it takes a core from anyone
  * else. So they spin only if the config shows that every worker's threads have cores of their own.
+ *
+ * @param configured The config's `minWorkers`.
+ * @param workers How many there are, where that can be seen.
  */
 export function planThreads(
   settings: Pick<Settings, 'threads' | 'spin'>,
-  workers: number | undefined,
+  configured: number | undefined,
   cores: number,
+  workers = configured || 1,
 ): ThreadPlan {
-  const threads = settings.threads ?? Math.max(1, Math.floor(cores / (workers || 1)));
-  const spins = settings.spin ?? threads * (workers || Infinity) <= cores;
+  const threads = settings.threads ?? Math.max(1, Math.floor(cores / workers));
+  const spins = settings.spin ?? (Boolean(configured) && threads * workers <= cores);
   return {
     threads,
     waiting: spins ? { spin_duration_us: String(SPIN_MICROSECONDS) } : { allow_spinning: '0' },

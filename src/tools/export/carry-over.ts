@@ -14,6 +14,7 @@ import { withHandlerKeys, withKeys, withoutKey } from './config-text.js';
 import type { Source } from './source.js';
 
 const WORKERS = { minWorkers: 1, maxWorkers: 1 };
+export const ONE_WORKER_NOTE = '# One worker uses all the cores.\n';
 /** With these the frontend would start the worker through torchrun, or on several devices. */
 const FOR_TORCHRUN = ['parallelType', 'parallelLevel', 'torchrun'];
 const FOR_PYTORCH = ['pt2', 'micro_batching'];
@@ -53,7 +54,7 @@ export function readOwnConfig(source: Source): OwnConfig | undefined {
 
 /** The source's own config, with what it leaves open taken from `usual`. */
 export function configText(usual: Task['config'], own: OwnConfig | undefined): string {
-  if (!own) return `# One worker uses all the cores.\n${dump({ ...WORKERS, ...usual })}`;
+  if (!own) return `${ONE_WORKER_NOTE}${dump({ ...WORKERS, ...usual })}`;
   const has = (key: string): boolean => key in own.values;
   let { text } = own;
   for (const key of FOR_TORCHRUN.filter(has)) {

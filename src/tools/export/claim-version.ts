@@ -4,7 +4,7 @@
 import { accessSync, constants, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { isModelItself, listVersions } from '../models/versions/versions.js';
-import { freeIfAbandoned, tryClaim } from '../system/claim.js';
+import { freeIfAbandoned, tryClaim } from '../../formats/files/claim.js';
 import { makeFolder } from '../../formats/files/make-folder.js';
 
 export interface Claim {

@@ -27,6 +27,31 @@ export function withHandlerKeys(text: string, added: Values): string {
   return checked(edited, { ...values, handler });
 }
 
+/** Gives these keys, at the top level or in a section, these plain values. */
+export function withValues(text: string, given: Values, section?: string): string {
+  const before = parseYamlMapping(text);
+  const held = section === undefined ? before : (before[section] as Values | null | undefined);
+  const values =
+    section === undefined
+      ? { ...before, ...given }
+      : { ...before, [section]: { ...held, ...given } };
+  const opening = new RegExp(`^${section}:.*\\n(?=( *))`, 'm');
+  let edited = text.trim() === '' ? '' : `${text.trimEnd()}\n`;
+  if (section !== undefined && !opening.test(edited)) edited += `${section}:\n`;
+  for (const [key, value] of Object.entries(given)) {
+    const line = `${key}: ${String(value)}`;
+    const own = new RegExp(`^(${section === undefined ? '' : ' +'})${key}: *[^\\s#]+`, 'm');
+    if (held && key in held) edited = edited.replace(own, `$1${line}`);
+    else if (section === undefined) edited += `${line}\n`;
+    else
+      edited = edited.replace(
+        opening,
+        (first, indent: string) => `${first}${indent || '  '}${line}\n`,
+      );
+  }
+  return checked(edited, values);
+}
+
 /** Turns a key, at the top level or in a section, into a comment. */
 export function withoutKey(text: string, key: string, section?: string): string {
   const values = parseYamlMapping(text);

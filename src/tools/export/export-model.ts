@@ -28,12 +28,11 @@ import { exporterFor, type Exporter, type InputShape, type Job } from './run-pyt
 import { crossEncoderSettings } from './sentence-defaults.js';
 import { findSource, type Source } from './source.js';
 import { copyTokenizer, findTokenizer } from './tokenizer-source.js';
-import { verifyModel } from './verify.js';
+import { verifyModel, type Scrutiny } from './verify.js';
 
-export interface ExportOptions {
+export interface ExportOptions extends Scrutiny {
   out: string;
   task?: Task;
-  quantize?: 'int8';
   graph?: Job['graph'];
   modelFile?: string;
   /** A folder, a file or a hub id. */
@@ -41,7 +40,6 @@ export interface ExportOptions {
   inputShape?: InputShape[];
   /** SAMPLE arguments, to prove the model on in place of its task's own. */
   samples?: string[];
-  verify?: boolean;
   /** Starts a worker. */
   command: readonly string[];
 }

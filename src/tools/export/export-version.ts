@@ -4,7 +4,7 @@ import { writeArchive } from '../models/archive/write.js';
 import { fittingTask } from '../models/fitting-task.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { isFolder, listVersions } from '../models/versions/versions.js';
-import { clearLeftovers } from '../system/owned-folders.js';
+import { clearLeftovers } from '../../formats/files/owned-folders.js';
 import { checkVersionIsFree, claimVersion } from './claim-version.js';
 import { buildModel, type ExportOptions } from './export-model.js';
 import { AlreadyOnnx, findSource } from './source.js';

@@ -5,7 +5,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { makeFolder } from '../../formats/files/make-folder.js';
-import { tryClaim } from '../system/claim.js';
+import { tryClaim } from '../../formats/files/claim.js';
 import { runStep } from '../system/run-step.js';
 
 const POLL_MS = 250;

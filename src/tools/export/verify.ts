@@ -1,15 +1,31 @@
 // From a converted model to one that may be written: guarded, proved, quantized if asked, and recorded.
 
-import { workerSide } from '../compare/sides/worker-side.js';
+import type { Sample } from '../compare/samples.js';
+import type { PreparedModel } from '../models/prepare.js';
 import { writeVerification, type Findings } from '../models/verification.js';
 import { acceptSettings } from './accept-settings.js';
-import { checkAnswers } from './proof/check-answers.js';
-import { Evidence } from './proof/evidence.js';
 import { prove, type Outcome, type Trial } from './proof/prove.js';
-import { findingsOf, objectionTo, quantizedFindingsOf } from './proof/summary.js';
+import { findingsOf, objectionTo } from './proof/summary.js';
 
-/** What counts as the same answer from a quantized model. */
-const QUANTIZED = { tolerance: 0.05, minCosine: 0.98 };
+export interface Scrutiny {
+  verify?: boolean;
+  quantize?: 'int8' | 'int4';
+  quantizer?: Quantize;
+}
+
+/**
+ * Replaces a model's graphs, and says how its answers then compare. Undefined if nothing was changed.
+ * @throws if the model would be broken
+ */
+export type Quantize = (job: {
+  model: PreparedModel;
+  type: 'int8' | 'int4';
+  command: readonly string[];
+  /** The user's. Undefined if no worker is to be asked. */
+  samples: readonly Sample[] | undefined;
+  /** The proof's, for a task that has no others. */
+  spare: readonly Sample[];
+}) => Promise<Findings['quantized']>;
 
 const UNVERIFIED: Findings = {
   verdict: 'unverified',
@@ -21,19 +37,23 @@ const UNVERIFIED: Findings = {
 /** @throws if the model does not pass */
 export async function verifyModel(
   trial: Trial,
-  { verify = true, quantize }: { verify?: boolean; quantize?: string },
+  { verify = true, quantize: type, quantizer }: Scrutiny,
 ): Promise<Findings> {
-  const { model, task, against, python } = trial;
-  const scrutiny = !verify ? 'nothing' : against === 'pipeline' ? 'inputs too' : 'no inputs';
-  const accepted = await acceptSettings(model, task, scrutiny);
+  const { model, task, against, python, command } = trial;
+  if (type === 'int4' && !task.checkpoint?.cached)
+    throw new Error(
+      `--quantize int4 is for generators, and this model is for ${task.handler}. Use int8.`,
+    );
+  const depth = !verify ? 'nothing' : against === 'pipeline' ? 'inputs too' : 'no inputs';
+  const accepted = await acceptSettings(model, task, depth);
   const outcome = verify ? await proveOrRefuse(trial) : undefined;
   const proved = outcome ? findingsOf(outcome) : UNVERIFIED;
   const findings = { ...proved, notes: [...proved.notes, ...accepted] };
 
-  if (quantize) await python.call('quantize');
   python.close();
-  if (quantize && outcome)
-    findings.quantized = { type: quantize, compared: await compareQuantized(trial, outcome) };
+  const samples = outcome && (trial.samples ?? []);
+  const spare = [...(outcome?.expected.keys() ?? [])];
+  if (type) findings.quantized = await quantizer?.({ model, type, command, samples, spare });
   await writeVerification(model, findings);
   return findings;
 }
@@ -46,17 +66,6 @@ async function proveOrRefuse(trial: Trial): Promise<Outcome> {
   const objection = objectionTo(outcome);
   if (objection) throw refusal(objection);
   return outcome;
-}
-
-/** Its differences are told, and not judged. It is sent the same requests as the float32 model. */
-async function compareQuantized({ model, command }: Trial, outcome: Outcome): Promise<string> {
-  const worker = await workerSide(model, { command, onLine: () => undefined });
-  try {
-    const answers = await checkAnswers(outcome.expected, worker, QUANTIZED, new Evidence());
-    return quantizedFindingsOf(outcome, answers);
-  } finally {
-    await worker.close();
-  }
 }
 
 const refusal = (reason: string, cause?: Error): Error =>

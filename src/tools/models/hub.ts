@@ -8,7 +8,7 @@ import { sentenceModuleFiles } from '../../formats/model-dir/sentence-modules.js
 import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
 import { makeFolder } from '../../formats/files/make-folder.js';
 import { moveIntoCache } from '../system/move-into-cache.js';
-import { clearLeftovers } from '../system/owned-folders.js';
+import { clearLeftovers } from '../../formats/files/owned-folders.js';
 import { cacheFolder, scratchFolder } from './archive/scratch.js';
 import { needsEncoder } from './needs-encoder.js';
 import { companionFiles } from '../../../handlers/catalogue.js';

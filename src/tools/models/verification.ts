@@ -81,9 +81,7 @@ export function findingsText({ verdict, reference, compared, notes, quantized }:
     heading.charAt(0).toUpperCase() + heading.slice(1),
     ...Object.entries(compared).map(([stage, text]) => `  ${`${stage}:`.padEnd(11)}${text}`),
     ...notes.map((note) => `  ${note}`),
-    ...(quantized
-      ? [`As ${quantized.type}, which is reported and not judged: ${quantized.compared}`]
-      : []),
+    ...(quantized ? [`As ${quantized.type}: ${quantized.compared}`] : []),
   ].join('\n');
 }
 

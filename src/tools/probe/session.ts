@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import type { InferenceRequest, Message, Reply } from '../../../protocol/messages.js';
 import { readModelConfig, type ModelConfig } from '../../formats/model-dir/model-config.js';
 import {
+  ALONE_VARIABLE,
   DEADLINE_VARIABLE,
   ERROR_DETAIL_VARIABLE,
   LOG_LEVEL_VARIABLE,
@@ -82,6 +83,7 @@ export async function openSession(
         command: options.command,
         cwd: model.dir,
         env: {
+          [ALONE_VARIABLE]: '1',
           [ERROR_DETAIL_VARIABLE]: 'stack',
           [LOG_LEVEL_VARIABLE]: 'debug',
           ...(options.responseTimeout && { [DEADLINE_VARIABLE]: '0' }),

@@ -8,7 +8,7 @@ import { isFile } from '../../formats/model-dir/handler-name.js';
 import { cacheFolder, scratchFolder } from '../models/archive/scratch.js';
 import { makeFolder } from '../../formats/files/make-folder.js';
 import { moveIntoCache } from '../system/move-into-cache.js';
-import { clearLeftovers } from '../system/owned-folders.js';
+import { clearLeftovers } from '../../formats/files/owned-folders.js';
 import { runStep } from '../system/run-step.js';
 import { TORCHSERVE_VERSION, versionAt, type PythonInstall } from './python.js';
 

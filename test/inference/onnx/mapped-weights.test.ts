@@ -37,7 +37,8 @@ test.each([
 });
 
 /** A model that is large enough to be mapped unasked: its doc_string is 8 MB. */
-function largeModel(config = undefined) {
+function largeModel({ node } = { node: {} }) {
+  const config = { node: { shareWeights: false, ...node } };
   const padding = Buffer.concat([
     Buffer.of(0x32, 0x80, 0x80, 0x80, 0x04),
     Buffer.alloc(2 ** 23, 32),
@@ -48,7 +49,7 @@ function largeModel(config = undefined) {
 const isMapped = (pid) => readFileSync(`/proc/${pid}/maps`, 'utf8').includes('model.onnx');
 const onLinux = test.runIf(process.platform === 'linux');
 
-onLinux('only what the frontend unpacked is mapped unasked', async () => {
+onLinux('without sharing, only what the frontend unpacked is mapped unasked', async () => {
   const unpacked = (dir) => {
     const place = `models/${'0f'.repeat(16)}`;
     return join(folderWith({ [place]: { copy: dir } }), place);

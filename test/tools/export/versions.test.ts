@@ -8,7 +8,7 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { unzip } from '../../../src/tools/models/archive/extract.js';
-import { tryClaim } from '../../../src/tools/system/claim.js';
+import { tryClaim } from '../../../src/formats/files/claim.js';
 import { cli, outputOf } from '../../support/command.js';
 import { CLI, fixture, folderWith, ROOT } from '../../support/files.js';
 import { addVersion, classifier } from '../../support/versions.js';

@@ -4,9 +4,9 @@ import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from 'node
 import { createServer } from 'node:http';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { tryClaim } from '../../../src/tools/system/claim.js';
-import { clearLeftovers } from '../../../src/tools/system/owned-folders.js';
-import { thisOwner } from '../../../src/tools/system/owner.js';
+import { tryClaim } from '../../../src/formats/files/claim.js';
+import { clearLeftovers } from '../../../src/formats/files/owned-folders.js';
+import { thisOwner } from '../../../src/formats/files/owner.js';
 import { cli, pack } from '../../support/command.js';
 import { fixture, folderWith } from '../../support/files.js';
 import {
@@ -118,7 +118,7 @@ test('a process keeps touching what it holds', async () => {
   vi.useFakeTimers({ toFake: ['setInterval'] });
   onTestFinished(() => void vi.useRealTimers());
   vi.resetModules();
-  const fresh = await import('../../../src/tools/system/claim.js');
+  const fresh = await import('../../../src/formats/files/claim.js');
   const lock = join(folderWith(), 'lock');
   const { workspace } = fresh.tryClaim(lock);
   aged(lock, basename(workspace), 60);

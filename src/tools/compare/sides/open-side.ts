@@ -2,6 +2,8 @@
 
 import { findHandlerFile, isPythonHandler } from '../../../formats/model-dir/handler-name.js';
 import { readManifest } from '../../../formats/model-dir/manifest.js';
+import { SHARED_WEIGHTS_VARIABLE } from '../../../formats/model-dir/settings.js';
+import { scratchFolder } from '../../models/archive/scratch.js';
 import { locateModel, type LocatedModel } from '../../models/locate.js';
 import { prepareLocated } from '../../models/prepare.js';
 import { workerFor } from '../../start/route.js';
@@ -21,13 +23,15 @@ export async function openSide(argument: string | URL, options: SideOptions): Pr
   if (argument instanceof URL) return urlSide(argument, options);
   const { command, python, envelope, timeout, header = [] } = options;
   const common = { name: argument, envelope, timeout, headers: Object.fromEntries(header) };
+  // So that its memory is what it would be in production.
+  const env = { [SHARED_WEIGHTS_VARIABLE]: scratchFolder() };
   const source = await locateModel(argument);
   return needsPython(source)
     ? pythonSide(source, { ...common, python })
-    : workerSide(prepareLocated(source), { ...common, command });
+    : workerSide(prepareLocated(source), { ...common, command, env });
 }
 
-function needsPython({ dir, onnxFile }: LocatedModel): boolean {
+export function needsPython({ dir, onnxFile }: LocatedModel): boolean {
   if (onnxFile) return false;
   if (readManifest(dir)?.model.handler) return workerFor(dir) === 'python';
   return isPythonHandler(dir, 'handler') && !findHandlerFile(dir, 'handler');

@@ -61,7 +61,7 @@ export async function workerSide(model: PreparedModel, options: WorkerSideOption
 }
 
 /** A file of a built-in's name outranks the built-in, on both workers. */
-function builtInTask({ dir, handler }: PreparedModel): Task | undefined {
+export function builtInTask({ dir, handler }: PreparedModel): Task | undefined {
   const [file = ''] = handler.split(':');
   return findHandlerFile(dir, file) || isPythonHandler(dir, file) ? undefined : taskOfHandler(file);
 }

@@ -67,20 +67,6 @@ export function findingsOf(outcome: Outcome): Findings {
   };
 }
 
-export function quantizedFindingsOf({ isWhole }: Outcome, answers: Report): string {
-  const { requests, agreed, worst, minCosine, tolerance, differences } = answers;
-  if (requests === 0) return 'there was no sample to compare it on';
-  const whose = isWhole ? "Python's" : "the float32 model's";
-  const near = worst.cosine
-    ? `, to a cosine of ${minCosine}`
-    : worst.number?.size
-      ? `, within ${tolerance}`
-      : '';
-  const refused = differences.filter(({ path }) => path === 'status').length + answers.notCompared;
-  const failures = refused > 0 ? `, and ${refused} requests fail` : '';
-  return `${agreed} of ${requests} answers are ${whose}${near}${worstOf(answers)}${failures}`;
-}
-
 function agreementOf(answers: Report): string {
   const { agreed, ties } = answers;
   const tied = ties.length > 0 ? `, ${ties.length} by a near tie` : '';

@@ -12,20 +12,6 @@ from pathlib import Path
 import torch  # noqa: F401
 
 
-def quantize(folder):
-    from onnxruntime.quantization import QuantType, quantize_dynamic
-    from packed_writer import quantizer_options
-
-    for path in sorted(folder.rglob("*.onnx")):
-        print(f"Quantizing {path.name} to int8", file=sys.stderr)
-        # ONNX Runtime has no fast integer convolution, so only the matrices are quantized.
-        options = {"op_types_to_quantize": ["MatMul", "Gather"], "extra_options": {"EnableSubgraph": True}}
-        options.update(quantizer_options(path))
-        data = path.with_name(f"{path.name}_data")
-        quantize_dynamic(path, path, weight_type=QuantType.QInt8, use_external_data_format=data.exists(), **options)
-        data.unlink(missing_ok=True)
-
-
 class Exporter:
     def __init__(self, job):
         self.job = job
@@ -39,9 +25,6 @@ class Exporter:
         Source(self.job).export(Path(self.job["out"]))
         gc.collect()
         return self.job.get("inputs")
-
-    def quantize(self):
-        quantize(Path(self.job["out"]))
 
     def open(self, **options):
         if self.job["kind"] == "module":

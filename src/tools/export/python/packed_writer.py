@@ -23,25 +23,6 @@ def value_info(name: str, dtype: str, dims: Dims) -> Any:
     )
 
 
-def quantizer_options(path: Path) -> dict[str, Any]:
-    """What ONNX Runtime's quantizer must be told if the file is a packed graph."""
-    model = onnx.load(path, load_external_data=False)
-    if all(entry.key != METADATA_KEY for entry in model.metadata_props):
-        return {}
-    # The tokens' table is the first weight. T5's table of biases holds an infinity.
-    table = model.graph.initializer[0].name
-    gathers = [node for node in model.graph.node if node.op_type == "Gather"]
-    return {
-        "nodes_to_exclude": [node.name for node in gathers if node.input[0] != table],
-        # Queries, keys and values are one product, and their weights differ widely in size.
-        "per_channel": True,
-        # Without VNNI, the sums of full 8-bit products can overflow.
-        "reduce_range": True,
-        # It cannot infer the types that ONNX Runtime's own operators give.
-        "extra_options": {"DefaultTensorType": onnx.TensorProto.FLOAT},
-    }
-
-
 class Writer:
     """Its methods take and return the names of values."""
 

@@ -1,6 +1,6 @@
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { ownedFolder, type Prefix } from '../../system/owned-folders.js';
+import { ownedFolder, type Prefix } from '../../../formats/files/owned-folders.js';
 
 /** A new folder that is removed when this process exits, or by a later command if it is killed. */
 export function scratchFolder(parent = tmpdir(), prefix: Prefix = 'tsn-'): string {

@@ -15,6 +15,7 @@ import {
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { readExternalEntries } from '../../../formats/onnx-file/onnx-outline.js';
+import { withUniqueWeights } from '../../../formats/onnx-file/unique-weights.js';
 import { mappedModel, type Changes } from '../session-edits.js';
 
 export const [GRAPH_FILE, WEIGHTS_FILE] = ['graph', 'weights'];
@@ -68,6 +69,7 @@ export async function packModel(
     key.startsWith('prepacked') ? value.split('+', 1) : [],
   );
   if (!packedBy.every((operator) => SAFELY_PACKED.has(operator))) await save(false);
+  writeFileSync(graph, withUniqueWeights(graph));
   if (readExternalEntries(graph).some(([key, to]) => key === 'location' && to !== WEIGHTS_FILE))
     throw new Error('the runtime left some weights in their own file');
 

@@ -11,7 +11,7 @@ import { warmFrontend } from './frontend-load.js';
 import { packNode, type Model } from './models.js';
 import { remembered } from './peer-files.js';
 import type { Frontend, Server } from './servers.js';
-import { outputOf, PEERS, python } from './setup.js';
+import { outputOf, PEERS, python, threads } from './setup.js';
 
 /** Fewer than elsewhere, since the frontend has little to do here. A cold JVM would slow only this worker. */
 const WARM_UP_TRIALS = 3;
@@ -22,10 +22,15 @@ export interface Ask {
   parameters: { max_new_tokens: number; [name: string]: unknown };
 }
 
-/** With the config that its export wrote, which batches continuously. */
+/** With the config that its export wrote, which batches continuously, on one worker with all the threads. */
 export function packGenerator(name: string, dir: string, node: object = {}, cli?: string): Model {
   const config = readModelConfig(dir, readManifest(dir));
-  return packNode(name, [dir], { ...config, node: { ...config.node, ...node } }, cli);
+  return packNode(
+    name,
+    [dir],
+    { ...config, minWorkers: 1, maxWorkers: 1, node: { ...config.node, threads, ...node } },
+    cli,
+  );
 }
 
 export function frontendFor(...models: Model[]): Promise<Server & Frontend> {

@@ -12,15 +12,17 @@ import { generation } from './suites/generation.js';
 import { growth } from './suites/growth.js';
 import { images } from './suites/images.js';
 import { int8 } from './suites/int8.js';
+import { int8Generation } from './suites/int8-generation.js';
 import { llama } from './suites/llama.js';
 import { overhead } from './suites/overhead.js';
+import { sharing } from './suites/sharing.js';
 import { socket } from './suites/socket.js';
 import { speculation } from './suites/speculation.js';
 import { startUp } from './suites/start-up.js';
 import { t5 } from './suites/t5.js';
 
 /** Each of these has a section of the docs page to itself. */
-const APART = { llama, t5, speculation };
+const APART = { llama, t5, speculation, int8, 'int8-generation': int8Generation, sharing };
 const SUITES: Record<string, () => Promise<Findings>> = {
   'start-up': startUp,
   socket,
@@ -29,7 +31,6 @@ const SUITES: Record<string, () => Promise<Findings>> = {
   overhead,
   images,
   generation,
-  int8,
   growth,
   ...APART,
   baseline,

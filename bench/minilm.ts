@@ -8,7 +8,7 @@ import { corpus, PEERS, SEED } from './setup.js';
 import { makeBatches } from './texts.js';
 import { batchOf, type Worker } from './worker.js';
 
-const NAME = 'sentence-transformers/all-MiniLM-L6-v2';
+export const MINILM = 'sentence-transformers/all-MiniLM-L6-v2';
 
 export const BATCHING = { batchSize: 32, maxBatchDelay: 10 };
 export const batches = makeBatches(corpus, 10, BATCHING.batchSize, SEED);
@@ -19,11 +19,7 @@ export const mixedLoad: Load = {
 };
 
 export function miniLm(): string {
-  return exported('minilm', NAME);
-}
-
-export function miniLmInt8(): string {
-  return exported('minilm-int8', NAME, '--quantize', 'int8');
+  return exported('minilm', MINILM);
 }
 
 export function pythonMiniLm(name: string, file: string, settings: object): Model {

@@ -44,7 +44,7 @@ export function exported(name: string, ...args: string[]): string {
 
 /** @param config A model config. `node.threads` is the run's unless it says otherwise. */
 export function packNode(name: string, args: string[], config: ModelConfig = {}, cli = CLI): Model {
-  // An unpacked archive's weights are mapped. The frontend takes these folders for model directories.
+  // Unless they are shared, only an unpacked archive's weights are mapped. These are model directories.
   const node = { threads, ...(existsSync(args[0] ?? '') && { mapWeights: true }), ...config.node };
   return pack([process.execPath, cli, 'pack', ...args], name, { ...config, node });
 }

@@ -8,7 +8,7 @@ import { availableParallelism } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { scratchFolder } from '../src/tools/models/archive/scratch.js';
 import { checkpointOf } from './models.js';
-import { python } from './setup.js';
+import { python, threads } from './setup.js';
 
 /** Its source package holds all of llama.cpp. Ready-made builds may lack this CPU's vector instructions. */
 export const LLAMA_CPP_PYTHON = '0.3.38';
@@ -46,7 +46,7 @@ export function llamaServerProgram(): string {
   return program;
 }
 
-export function ggufOf(id: string, type: 'f16' | 'f32'): string {
+export function ggufOf(id: string, type: 'f16' | 'f32' | 'q8_0'): string {
   return made(`${LLAMA_HOME}/${basename(id)}-${type}.gguf`, (file) => {
     const converter = join(llamaSource(), 'convert_hf_to_gguf.py');
     run(python.executable, [converter, checkpointOf(id), '--outtype', type, '--outfile', file]);
@@ -58,6 +58,19 @@ export function ctranslate2Library(): string {
   return made(`ctranslate2-${CTRANSLATE2}`, (dir) =>
     pip('install', '--target', dir, `ctranslate2==${CTRANSLATE2}`),
   );
+}
+
+/** For a trial of its settings. */
+export function ctranslate2Choices(): string[][] {
+  return [
+    [`inter_threads=${threads} intra_threads=1`, `inter_threads=1 intra_threads=${threads}`],
+    // Without MKL it uses oneDNN.
+    ['CT2_USE_MKL=0', 'CT2_USE_MKL=1 CT2_PACKED_GEMM=0', 'CT2_USE_MKL=1 CT2_PACKED_GEMM=1'],
+    // Its own kernels stop at AVX2 unless they are told.
+    readFileSync('/proc/cpuinfo', 'utf8').includes('avx512bw')
+      ? ['', 'CT2_FORCE_CPU_ISA=AVX512']
+      : [],
+  ];
 }
 
 export function ctranslate2ModelOf(id: string): string {

@@ -11,8 +11,8 @@ export interface Workload {
   clients: number;
   /** Whether the prompts are short, long, or long with a beginning in common that is new or known. */
   prompts: 'short' | 'long' | 'shared' | 'seen';
-  /** Of llama-server's weights. Ours are float32 throughout. */
-  weights: 'f16' | 'f32';
+  /** Of llama-server's weights. */
+  weights: 'f16' | 'f32' | 'q8_0';
   target: number;
   /** One round's requests. Each call gives new ones. */
   deal: () => Ask[];

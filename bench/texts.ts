@@ -9,7 +9,7 @@ export interface Corpus {
   source: string;
   paragraphs: string[];
   /** Each with the index of the paragraph that it asks about. Only a SQuAD file has them. */
-  questions: { text: string; paragraph: number }[];
+  questions: { text: string; paragraph: number; answers: string[] }[];
 }
 
 /** The paragraphs of a SQuAD file. Without one, the prose of the manual that ships with Python. */
@@ -17,14 +17,20 @@ export function readCorpus(squadFile: string | undefined, python: string): Corpu
   if (squadFile ?? existsSync(SQUAD)) {
     const source = squadFile ?? SQUAD;
     const { data } = JSON.parse(readFileSync(source, 'utf8')) as {
-      data: { paragraphs: { context: string; qas: { question: string }[] }[] }[];
+      data: {
+        paragraphs: { context: string; qas: { question: string; answers: { text: string }[] }[] }[];
+      }[];
     };
     const all = data.flatMap((article) => article.paragraphs);
     return {
       source,
       paragraphs: all.map(({ context }) => context),
       questions: all.flatMap(({ qas }, paragraph) =>
-        qas.map(({ question }) => ({ text: question, paragraph })),
+        qas.map(({ question, answers }) => ({
+          text: question,
+          paragraph,
+          answers: answers.map(({ text }) => text),
+        })),
       ),
     };
   }

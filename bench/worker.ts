@@ -67,8 +67,12 @@ export class Worker {
     return worker;
   }
 
+  get pid(): number | undefined {
+    return this.process.child.pid;
+  }
+
   get megabytes(): number {
-    return residentMegabytes(this.process.child.pid);
+    return residentMegabytes(this.pid);
   }
 
   /** The response bodies. */

@@ -21,7 +21,7 @@ import ctranslate2  # noqa: E402
 tokenizer = Tokenizer.from_file(f"{checkpoint}/tokenizer.json")
 translator = ctranslate2.Translator(
     folder,
-    compute_type="float32",
+    compute_type=settings["type"],
     inter_threads=int(settings["inter_threads"]),
     intra_threads=int(settings["intra_threads"]),
 )

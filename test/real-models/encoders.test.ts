@@ -93,16 +93,14 @@ describe('text_classifier on SST-2', () => {
     expect(await answersOf(model.dir, CASES)).toEqual(maps(expected, 3));
   });
 
-  test('as int8 it is far smaller, reports its larger difference, and agrees on a clear case', async () => {
+  test('as int8 it is far smaller, reports its agreement, and agrees on a clear case', async () => {
     const small = await exported(MODEL, '--quantize', 'int8');
     expect(statSync(join(small.dir, 'model.onnx')).size).toBeLessThan(
       statSync(join(model.dir, 'model.onnx')).size / 3,
     );
     expect(small.report).toMatch(/^Before quantizing, verified against the text-classification/m);
-    const [, difference] = /^As int8.* of 12 answers.*largest difference (\S+)\)/m.exec(
-      small.report,
-    );
-    expect(Number(difference)).toBeGreaterThan(10 * model.difference);
+    const [, same] = /^As int8.* (\d+) of 180 top labels/m.exec(small.report);
+    expect(Number(same)).toBeGreaterThan(175);
     expect(await answersOf(small.dir, CASES.slice(0, 1))).toEqual(maps(expected.slice(0, 1), 2));
   });
 });

@@ -41,7 +41,9 @@ test("a user's samples are proved, the int8 model is reported on, and check show
   expect(report).toMatch(/^Before quantizing, verified against the text-classification pipeline/m);
   expect(report).toMatch(/answers: +3 requests agree through a worker, alone and in batches/);
   expect(report).toMatch(/Python has no answer for .*more\.jsonl:3, so it shows nothing/);
-  expect(report).toMatch(/^As int8.*: 3 of 3 answers are Python's, within 0.05/m);
+  expect(report).toMatch(
+    /^As int8: int8 by rows; beside the float32 model, .* of 18\d top labels/m,
+  );
 
   expect(readFileSync(join(dir, 'verification.json'), 'utf8')).not.toContain(samples);
   const { stdout, stderr } = await cli(['check', await pack([dir], { cwd: folderWith() })]);

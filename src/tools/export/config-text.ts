@@ -40,7 +40,10 @@ export function withValues(text: string, given: Values, section?: string): strin
   if (section !== undefined && !opening.test(edited)) edited += `${section}:\n`;
   for (const [key, value] of Object.entries(given)) {
     const line = `${key}: ${String(value)}`;
-    const own = new RegExp(`^(${section === undefined ? '' : ' +'})${key}: *[^\\s#]+`, 'm');
+    const own = new RegExp(
+      `^(${section === undefined ? '' : `${section}:[^]*?\\n +`})${key}: *[^\\s#]+`,
+      'm',
+    );
     if (held && key in held) edited = edited.replace(own, `$1${line}`);
     else if (section === undefined) edited += `${line}\n`;
     else

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { configText } from '../../../src/tools/export/carry-over.js';
-import { withoutKey } from '../../../src/tools/export/config-text.js';
+import { withoutKey, withValues } from '../../../src/tools/export/config-text.js';
 import { parseYamlMapping } from '../../../src/formats/values/yaml.js';
 
 const USUAL = { batchSize: 8, maxBatchDelay: 5 };
@@ -38,4 +38,20 @@ test.each([
   ['handler: {labels: a, topk: 3}', 'handler:\n  topk: 3\n# handler:\n#   labels: a\n'],
 ])('a handler key of %j becomes a comment', (text, expected) => {
   expect(withoutKey(text, 'labels', 'handler')).toBe(expected);
+});
+
+test.each([
+  ['', 'batchSize: 8\nnode:\n  threads: 2\n'],
+  [
+    'batchSize: 1 # Low\nnode:\n    spin: true',
+    'batchSize: 8 # Low\nnode:\n    threads: 2\n    spin: true\n',
+  ],
+  ['node:\n  threads: 9 # All\n', 'node:\n  threads: 2 # All\nbatchSize: 8\n'],
+  [
+    'handler:\n  threads: 9\nnode:\n  threads: 9\n',
+    'handler:\n  threads: 9\nnode:\n  threads: 2\nbatchSize: 8\n',
+  ],
+  ['{"node": {"spin": true}}', 'node:\n  threads: 2\n  spin: true\nbatchSize: 8\n'],
+])('values are set in %j', (text, expected) => {
+  expect(withValues(withValues(text, { batchSize: 8 }), { threads: 2 }, 'node')).toBe(expected);
 });

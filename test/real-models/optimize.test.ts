@@ -13,7 +13,18 @@ import { exported, script } from '../support/real-models.js';
 import { KEPT_CACHE } from '../support/torchserve.js';
 
 const sources = folderWith();
-beforeAll(() => script('optimize_graphs.py', sources));
+beforeAll(async () => {
+  await script('optimize_graphs.py', sources);
+  await script(
+    'tiny_checkpoints.py',
+    sources,
+    'generator',
+    'classifier',
+    'tagger',
+    'filler',
+    'answerer',
+  );
+});
 
 async function optimize(model, ...flags) {
   const out = join(folderWith(), 'out');
@@ -79,12 +90,17 @@ test.each(['level', 'old', 'branching'])('the %s graph is rounded, and no more',
 });
 
 test.each([
-  ['text-classification', 'top labels'],
-  ['token-classification', 'entities'],
-  ['fill-mask', 'top tokens'],
-  ['question-answering', 'answers'],
-])('%s is judged on the built-in samples, by its %s', async (name, measure) => {
-  const { report } = await optimize(fixture(`models/${name}`), '--min-agreement', '0', '--json');
+  ['classifier', 'top labels'],
+  ['tagger', 'entities'],
+  ['filler', 'top tokens'],
+  ['answerer', 'answers'],
+])('a tiny %s is judged on the built-in samples, by its %s', async (name, measure) => {
+  const { report } = await optimize(
+    (await exported(join(sources, name), '--no-verify')).dir,
+    '--min-agreement',
+    '0',
+    '--json',
+  );
   expect(report).toMatchObject({ measure, samples: { source: 'built-in' } });
   expect(report.samples.judging).toBeGreaterThan(100);
   expect(report.variants[0].agreement).toBe(1);
@@ -105,7 +121,6 @@ test("Optimum's T5 gets the recipes of a generator", async () => {
 });
 
 test('export gives a generator 4 bits, and refuses them to another model', async () => {
-  await script('tiny_checkpoints.py', sources, 'generator', 'classifier');
   const { report } = await exported(join(sources, 'generator'), '--quantize', 'int4');
   expect(report).toMatch(
     /^As int4: 4-bit blocks; beside the float32 model, [\d.]+: \d+ of \d+ next tokens/m,

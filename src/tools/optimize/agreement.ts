@@ -70,14 +70,12 @@ export const shown = (value: number, digits: number): string =>
   (Math.floor(value * 10 ** digits + 1e-6) / 10 ** digits).toFixed(digits);
 
 function byCosine(pairs: Pair[]): [number, string] {
+  const vectorsIn = (value: unknown): number[][] =>
+    Array.isArray(value) && Array.isArray(value[0]) ? value.flatMap(vectorsIn) : [numbersIn(value)];
   const cosines = pairs
-    .map(([old, next]) => {
-      const { outcome, worst } = compareAnswers(old, next, {
-        comparison: 'cosine',
-        tolerance: Infinity,
-        minCosine: 0,
-      });
-      return outcome === 'agree' ? Math.min(1, 1 - (worst.cosine?.size ?? 0)) : 0;
+    .flatMap(([old, next]) => {
+      const ours = vectorsIn(jsonOf(next));
+      return vectorsIn(jsonOf(old)).map((vector, at) => cosineOf(vector, ours[at] ?? []));
     })
     .sort((a, b) => a - b);
   const [least = 0, middle = 0] = [cosines[0], cosines[cosines.length >> 1]];
@@ -195,22 +193,24 @@ export function tokensOf(answer: Answer): number[][] {
 
 /** By the median cosine of all the numbers in an answer. */
 function areUnrelated(pairs: Pair[]): boolean {
-  const numbersIn = (value: unknown): number[] =>
-    typeof value === 'number'
-      ? [value]
-      : typeof value === 'object' && value
-        ? Object.values(value).flatMap(numbersIn)
-        : [];
-  const dot = (a: number[], b: number[]): number =>
-    a.reduce((sum, value, at) => sum + value * (b[at] ?? 0), 0);
-  const unrelated = pairs.filter(([old, next]) => {
-    const [a, b] = [numbersIn(jsonOf(old)), numbersIn(jsonOf(next))];
-    return (
-      !old.body.equals(next.body) &&
-      !(dot(a, b) >= STANDARDS.cosine.broken * Math.sqrt(dot(a, a) * dot(b, b)))
-    );
-  });
-  return 2 * unrelated.length > pairs.length;
+  const cosines = pairs.map(([old, next]) =>
+    cosineOf(numbersIn(jsonOf(old)), numbersIn(jsonOf(next))),
+  );
+  return 2 * cosines.filter((cosine) => cosine < STANDARDS.cosine.broken).length > pairs.length;
+}
+
+/** 1 for equal vectors, and 0 where there is none or it is below that. */
+function cosineOf(a: number[], b: number[]): number {
+  if (a.length !== b.length) return 0;
+  if (a.every((value, at) => value === b[at])) return 1;
+  const dot = (x: number[], y: number[]): number =>
+    x.reduce((sum, value, at) => sum + value * (y[at] ?? 0), 0);
+  return Math.max(0, Math.min(1, dot(a, b) / Math.sqrt(dot(a, a) * dot(b, b)))) || 0;
+}
+
+function numbersIn(value: unknown): number[] {
+  if (typeof value === 'number') return [value];
+  return typeof value === 'object' && value ? Object.values(value).flatMap(numbersIn) : [];
 }
 
 function recordsIn(value: unknown): Record<string, unknown>[] {

@@ -12,8 +12,8 @@ const GENERATORS_BATCH_SIZES = [8, 16, 32];
 
 export interface Tuning {
   layout: Layout;
-  /** Each that was timed, with its rate as a multiple of the first one's. */
-  tried: (Layout & { gain: number })[];
+  /** Each that was timed, with its rate as a multiple of the first one's. One that is faster may yet change the answers. */
+  tried: (Layout & { gain: number; agrees: boolean })[];
 }
 
 /** @param memory What one worker takes. */
@@ -26,7 +26,7 @@ export async function tuneLayout(
   const { bench, layout: first, samples } = trial;
   const { task, config, measure } = bench.subject;
   const open = (layout: Layout): Promise<Team> => bench.open(nameOf(layout), rewritten, layout);
-  let best = { ...first, gain: 1 };
+  let best = { ...first, gain: 1, agrees: true };
   let champion = await open(first);
   const tried = [best];
 
@@ -35,14 +35,12 @@ export async function tuneLayout(
     let other = await open(layout);
     try {
       const [theirs = 0, ours = 0] = await ratesOf([champion, other], samples, trial.workIn);
-      const entry = { ...layout, gain: (best.gain * ours) / theirs };
+      const entry = { ...layout, gain: (best.gain * ours) / theirs, agrees: true };
       tried.push(entry);
       if (ours < WORTH_WAITING * theirs) return false;
-      if (
-        layout.batchSize !== best.batchSize &&
-        (await trial.recheck(other)).value < leastAgreement
-      )
-        return false;
+      entry.agrees =
+        layout.batchSize === best.batchSize || (await trial.recheck(other)).value >= leastAgreement;
+      if (!entry.agrees) return false;
       [best, champion, other] = [entry, other, champion];
       return true;
     } finally {

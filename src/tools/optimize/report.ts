@@ -87,8 +87,12 @@ export function reportText(report: Report): string {
       : []),
     '',
     ...tableOf([
-      ['Layout', 'Times'],
-      ...layouts.map((layout) => [nameOf(layout), layout.gain.toFixed(2)]),
+      ['Layout', 'Times', ''],
+      ...layouts.map((layout) => [
+        nameOf(layout),
+        layout.gain.toFixed(2),
+        layout.agrees ? '' : 'changes the answers',
+      ]),
     ]),
     '',
     report.changed

@@ -77,7 +77,7 @@ async function tryRecipe(
       await close(team);
     }
   } catch (error) {
-    variant.fault = messageOf(error);
+    variant.fault = messageOf(error).replace(/\s+/g, ' ');
     console.error(`warning: ${recipe.name} is left out, since ${variant.fault}`);
   }
   if (!variant.passes && variant.rewritten) rmSync(variant.rewritten, { recursive: true });

@@ -36,10 +36,6 @@ class Product:
         return str(self.node.input[0])
 
     @property
-    def output(self) -> str:
-        return str(self.node.output[0])
-
-    @property
     def size(self) -> int:
         return Model.size(self.tensor)
 

@@ -93,10 +93,10 @@ def multiply(model: Model, product: Product, rounded: Rounded) -> str:
 
 def by_input(model: Model) -> list[list[Product]]:
     """The products that read one value are rounded together. Inside a branch, each is by itself."""
-    groups: dict[tuple[str, str], list[Product]] = {}
+    groups: dict[tuple[str, int], list[Product]] = {}
     for product in model.products():
         if np.isfinite(model.weight(product)).all():
-            key = (product.input, product.output if product.is_nested else "")
+            key = (product.input, id(product.node) if product.is_nested else 0)
             groups.setdefault(key, []).append(product)
     return list(groups.values())
 

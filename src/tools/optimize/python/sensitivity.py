@@ -13,7 +13,7 @@ from recorded import Feeds, session_of
 from rows import by_input, multiply, round_input
 
 SWITCHES = "quantized.switches"
-SECONDS = 20
+SECONDS, MOST_RUNS = 20, 16
 
 
 def rank(path: Path, runs: list[Feeds], stats: dict[str, Channels]) -> list[tuple[str, int]]:
@@ -42,7 +42,7 @@ def rank(path: Path, runs: list[Feeds], stats: dict[str, Channels]) -> list[tupl
 
     harms, start = np.zeros(len(groups)), time.monotonic()
     # The runs are in order of time, and the first few would all be of one kind.
-    for at in np.random.default_rng(0).permutation(len(runs)):
+    for at in np.random.default_rng(0).permutation(len(runs))[:MOST_RUNS]:
         exact_outputs = outputs(runs[at], -1)
         for index in range(len(groups)):
             for theirs, ours in zip(exact_outputs, outputs(runs[at], index), strict=True):

@@ -56,7 +56,7 @@ const zones = [
   ),
   forbid('src/{formats,sdk,inference}/**', ['protocol'], 'Only the worker knows the socket.'),
   forbid(
-    ['handlers/!(catalogue|task).ts', 'examples/**'],
+    ['handlers/!(catalogue|task).ts', 'handlers/parts/**', 'examples/**'],
     ['protocol', 'src/!(public)'],
     'A built-in handler or an example uses only the public API.',
   ),

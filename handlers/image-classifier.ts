@@ -3,6 +3,7 @@
 import { defineHandler, expects, handlerSetting } from 'torchserve-node';
 import { floatsOf, loadLabels, openModel, scoresByLabel, topK } from 'torchserve-node/onnx';
 import { classScorerOf, imageInputOf, readImage } from 'torchserve-node/vision';
+import { occludePicture, windowOf } from './parts/occlusion.js';
 
 export const handle = defineHandler({
   async initialize(context) {
@@ -17,6 +18,7 @@ export const handle = defineHandler({
       scoresOf: classScorerOf(context, output),
       labelOf,
       k,
+      window: windowOf(context),
     };
   },
 
@@ -26,4 +28,10 @@ export const handle = defineHandler({
 
   respond: (outputs, { output, scoresOf, labelOf, k }) =>
     scoresByLabel(topK(scoresOf(floatsOf(outputs, output)), k), labelOf),
+
+  async explainHandle(request, { model, input, window }, context, idx, target) {
+    const cost = context.costOf(idx);
+    const image = await readImage(request, input, cost);
+    return occludePicture(image, { model, input, window, target, cost });
+  },
 });

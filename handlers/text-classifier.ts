@@ -10,6 +10,7 @@ import {
   topK,
 } from 'torchserve-node/onnx';
 import { defineEncoder, textOf, type EncoderRequest } from 'torchserve-node/text';
+import { occludeTokens } from './parts/occlusion.js';
 
 const FUNCTIONS = {
   softmax,
@@ -59,6 +60,10 @@ export const handle = defineEncoder<Parameters, Float32Array>({
             : Array.from(scores, (score, index) => ({ index, score }));
           return scoresByLabel(shown, labelOf);
         },
+      }),
+      explain: async (input, target, { tokenizer, cost }) => ({
+        ...occludeTokens(await tokenizer.encode(...textsOf(input)), tokenizer, target, cost),
+        reduce: (outputs) => floatsOf(outputs, name).slice(),
       }),
     };
   },

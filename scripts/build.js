@@ -43,6 +43,7 @@ await build({
     onnx: 'src/public/onnx.ts',
     text: 'src/public/text.ts',
     vision: 'src/public/vision.ts',
+    handlers: 'handlers/classes/index.ts',
     testing: 'src/tools/testing/index.ts',
     protocol: 'protocol/index.ts',
   },

@@ -2,6 +2,7 @@ export type { Manifest } from '../formats/model-dir/manifest.js';
 export type { ModelConfig } from '../formats/model-dir/model-config.js';
 export type { Tensor, TensorType } from '../formats/tensor/tensor.js';
 export type { StoppingCriterion } from '../sdk/handler/batch-state.js';
+export { asJson, asText, fieldOf } from '../sdk/handler/body.js';
 export { Context, type SystemProperties } from '../sdk/handler/context.js';
 export type { Cost } from '../sdk/handler/cost.js';
 export type { Handle, RequestData } from '../sdk/handler/define.js';

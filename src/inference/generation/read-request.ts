@@ -55,12 +55,14 @@ export async function readRequest(input: unknown, reader: Reader, cost: Cost): P
   const completesStop = stopStringsFor(reader.tokenizer, settings.stop_strings);
   const steering = { settings, processors: processorsFor(settings), completesStop };
   const draws = settings.num_beams > 1 ? 1 : settings.num_return_sequences;
-  const mayTruncate = settings.truncation && settings.truncation !== 'do_not_truncate';
   const { maxLength } = tokenizer.facts;
+  const { truncate = Infinity, truncation } = settings;
+  const mayTruncate = truncate <= maxLength || (truncation && truncation !== 'do_not_truncate');
+  const cutter = truncate < maxLength ? tokenizer.limitedTo(truncate) : tokenizer;
 
   const prompts = inputs.map((item) => textOf(item));
   const completions = await fewAtATime(prompts, async (text) => {
-    const prompt = await tokenizer.encode((settings.prefix ?? '') + text);
+    const prompt = await cutter.encode((settings.prefix ?? '') + text);
     const start = isCausal ? prompt.ids : [settings.decoder_start_token_id as number];
     const room = maxLength - start.length;
     if ((prompt.truncated && !mayTruncate) || room < 1) {

@@ -41,6 +41,8 @@ interface SearchSettings {
 interface TuningSettings {
   prefix?: string;
   truncation?: boolean | 'longest_first' | 'only_first' | 'do_not_truncate';
+  /** The prompt is cut to this many tokens, as a tokenizer's `max_length` cuts it. */
+  truncate?: number;
   src_lang?: string;
   tgt_lang?: string;
   decoder_start_token_id?: number;
@@ -133,6 +135,7 @@ export const RULES: Rules<Required<Settings>> = {
   early_stopping: booleanOr('never'),
   renormalize_logits: expects.boolean,
   truncation: booleanOr('longest_first', 'only_first', 'do_not_truncate'),
+  truncate: expects.whole(4),
   src_lang: language,
   tgt_lang: language,
   // Some models have -1.

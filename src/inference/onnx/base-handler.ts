@@ -9,7 +9,14 @@ import type { End } from '../../sdk/handler/observer.js';
 import { kindOfBatch } from '../../sdk/handler/request-kind.js';
 import { defaultDescription } from '../../sdk/handler/stages.js';
 import { isStream, type Stream } from '../../sdk/handler/stream-result.js';
-import { rowsOf, rowTensor, runSteps, runStepsOnValidRows, runWholeBatch } from './base-steps.js';
+import {
+  rowsOf,
+  rowTensor,
+  runSteps,
+  runStepsOnValidRows,
+  runWholeBatch,
+  type RowCheck,
+} from './base-steps.js';
 import { loadLabelMapping } from './labels.js';
 import type { OnnxModel, Tensors } from './model.js';
 import { modelPath, openModel } from './open-model.js';
@@ -104,23 +111,39 @@ export class BaseHandler {
   }
 }
 
+const rowChecks = new WeakMap<object, RowCheck<never>>();
+
+/** Unless a subclass overrides this class's `preprocess`, a request that fails the check then fails alone. */
+export function checkRowsOf<Handler extends BaseHandler>(
+  { prototype }: { prototype: Handler },
+  check: RowCheck<Handler>,
+): void {
+  rowChecks.set(preprocessOf(prototype), check);
+}
+
+const preprocessOf = (handler: BaseHandler): object => Reflect.get(handler, 'preprocess');
+
+checkRowsOf(BaseHandler, (handler, row) => rowTensor(handler, row).dims.join());
+
 async function answer(
   handler: BaseHandler,
   data: RequestData[],
   context: Context,
 ): Promise<unknown> {
-  const isOwn = (step: 'preprocess' | 'explainHandle'): boolean =>
-    handler[step] !== BaseHandler.prototype[step];
+  const check = rowChecks.get(preprocessOf(handler)) as RowCheck<BaseHandler> | undefined;
   const kind = kindOfBatch(context);
   handler.explain = kind === 'explain';
   switch (kind) {
     case 'describe':
       return [await handler.describeHandle()];
     case 'explain':
-      if (!handler.getInsights && !isOwn('explainHandle')) throw cannotExplain();
+      if (!handler.getInsights && handler.explainHandle === BaseHandler.prototype.explainHandle)
+        throw cannotExplain();
       return handler.explainHandle(await handler.preprocess(data), data);
     case 'predict':
-      return (isOwn('preprocess') ? runSteps : runStepsOnValidRows)(handler, data, context);
+      return check
+        ? runStepsOnValidRows(handler, data, context, check)
+        : runSteps(handler, data, context);
   }
 }
 

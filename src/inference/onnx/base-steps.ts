@@ -2,7 +2,7 @@
 
 import { isTensor, stack, unstack, type Tensor } from '../../formats/tensor/tensor.js';
 import type { Context } from '../../sdk/handler/context.js';
-import { forEachRequest, type RequestData } from '../../sdk/handler/define.js';
+import { forEachRequest, type Awaitable, type RequestData } from '../../sdk/handler/define.js';
 import { inputOf } from '../../sdk/handler/input.js';
 import { checkResults } from '../../sdk/handler/results.js';
 import { inStage } from '../../sdk/handler/stages.js';
@@ -57,13 +57,21 @@ export function rowTensor({ model, context }: Steps, row: RequestData): Tensor {
   return tensor;
 }
 
+/** Reads one request as a `preprocess` will, and gives what it must share with others to be in their batch. */
+export type RowCheck<Handler> = (
+  handler: Handler,
+  row: RequestData,
+  idx: number,
+) => Awaitable<string>;
+
 /** Runs the steps on the requests that fit the model, one shape at a time, with a context that holds just those. */
-export async function runStepsOnValidRows(
-  handler: Steps,
+export async function runStepsOnValidRows<Handler extends Steps>(
+  handler: Handler,
   data: RequestData[],
   context: Context,
+  check: RowCheck<Handler>,
 ): Promise<unknown> {
-  const shapes = await forEachRequest(data, (row) => rowTensor(handler, row).dims.join());
+  const shapes = await forEachRequest(data, (row, idx) => check(handler, row, idx));
   if (shapes.every((shape) => typeof shape === 'string' && shape === shapes[0]))
     return runSteps(handler, data, context);
 

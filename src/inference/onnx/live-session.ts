@@ -2,6 +2,9 @@ import type { InferenceSession } from 'onnxruntime-node';
 import { messageOf } from '../../sdk/handler/errors.js';
 import type { ThreadPlan } from './threads.js';
 
+/** The graph, and then the files with its weights. */
+export type ModelFiles = [string, ...string[]];
+
 /** A session, and how to get another of the very same model. */
 export interface Opened {
   session: InferenceSession;

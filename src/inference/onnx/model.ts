@@ -1,6 +1,7 @@
 import { stack, toFloat32, unstack, type Tensor } from '../../formats/tensor/tensor.js';
 import { scoresName } from '../../formats/onnx-file/zip-map.js';
 import { checkText } from '../../formats/tensor/to-tensor.js';
+import { complaintAboutFeeds } from './feed-types.js';
 import { onnxRuntime } from './runtime.js';
 import { isFourBit, type TensorSpec } from './served-values.js';
 import type { SettableSession } from './session-edits.js';
@@ -51,8 +52,19 @@ export class OnnxModel {
 
   /** One run. A lone tensor feeds the first input. Naming the outputs saves copying the others. */
   async run(feeds: Tensors | Tensor, outputNames?: readonly string[]): Promise<Tensors> {
+    const named = this.#named(feeds);
+    try {
+      return await this.#run(named, outputNames);
+    } catch (cause) {
+      // The runtime's own messages do not say which input is at fault.
+      const complaint = complaintAboutFeeds([...this.inputs, ...this.optionalInputs], named);
+      throw complaint ? new TypeError(complaint, { cause }) : cause;
+    }
+  }
+
+  async #run(feeds: Tensors, outputNames: readonly string[] | undefined): Promise<Tensors> {
     const { Tensor: OrtTensor } = onnxRuntime();
-    const ortFeeds = mapValues(this.#named(feeds), ({ type, data, dims }) => {
+    const ortFeeds = mapValues(feeds, ({ type, data, dims }) => {
       if (type === 'string') (data as string[]).forEach(checkText);
       return new OrtTensor(type, data, dims);
     });

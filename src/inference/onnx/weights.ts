@@ -10,7 +10,7 @@ import {
 } from '../../formats/model-dir/settings.js';
 import { readExternalEntries } from '../../formats/onnx-file/onnx-outline.js';
 import type { Context } from '../../sdk/handler/context.js';
-import type { Opened } from './live-session.js';
+import type { ModelFiles, Opened } from './live-session.js';
 import { onnxRuntime } from './runtime.js';
 import type { Changes, SessionOptions } from './session-edits.js';
 import type { ThreadPlan } from './threads.js';
@@ -21,9 +21,6 @@ const UNPACKED_ARCHIVE = /\/models\/[\da-f]{32}$/;
 const LARGE_BYTES = 2 ** 23;
 /** The frontend's, in seconds. */
 const USUAL_STARTUP_TIMEOUT = 120;
-
-/** The graph, and then the files with its weights. */
-export type ModelFiles = [string, ...string[]];
 
 export interface Wish {
   edits: Omit<Changes, 'mapsWeights'>;

@@ -3,7 +3,7 @@ import type { Context } from '../../sdk/handler/context.js';
 import { Cost } from '../../sdk/handler/cost.js';
 import type { Awaitable, Handle } from '../../sdk/handler/define.js';
 import { defineHandler } from '../../sdk/handler/define-handler.js';
-import { messageOf, PredictionException } from '../../sdk/handler/errors.js';
+import { cannotExplain, messageOf, PredictionException } from '../../sdk/handler/errors.js';
 import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel, Tensors } from '../onnx/model.js';
 import { readModelJson } from '../onnx/model-json.js';
@@ -51,6 +51,8 @@ export interface RequestEncoder<Parameters, Row> extends Omit<Encoder<Parameters
     parameters: Partial<Parameters>,
     request: EncoderRequest,
   ): Promise<EncoderTask<Row>>;
+  /** Makes the task for one input to `/explanations`. `target` is as the client gave it, if at all. */
+  explain?(input: unknown, target: unknown, request: EncoderRequest): Promise<EncoderTask<Row>>;
 }
 
 /** A request's tasks, each with a row for each encoding that has been run. */
@@ -149,7 +151,7 @@ export function defineEncoder<Parameters, Row>(
         await run([sample]);
         await answersOf(sample);
       });
-      return { defaults, plan, run };
+      return { defaults, plan, run, encoder, tokenizer };
     },
 
     async prepare(input, { defaults, plan }, context, idx) {
@@ -157,10 +159,7 @@ export function defineEncoder<Parameters, Row>(
       const { inputs, isList, parameters: given } = readTextRequest(input, cost, definition);
       const parameters = { ...defaults, ...readParameters(given, definition.parameters) };
       const work = await plan(inputs, parameters, cost);
-      const cut = work.tasks
-        .flatMap(({ task }) => task.encodings)
-        .find(({ truncated }) => truncated);
-      if (cut) context.setResponseHeader(idx, 'x-truncated-to-tokens', String(cut.ids.length));
+      tellOfCut(work, context, idx);
       return { ...work, isList };
     },
 
@@ -170,7 +169,29 @@ export function defineEncoder<Parameters, Row>(
       const answers = await answersOf(work);
       return work.isList ? answers : answers[0];
     },
+
+    async explainHandle(body, { encoder, tokenizer, run }, context, idx, target) {
+      const explain = encoder.explain?.bind(encoder);
+      if (!explain) throw cannotExplain();
+      const cost = context.costOf(idx);
+      const { inputs, isList, parameters } = readTextRequest(body, cost, definition);
+      const { target: own = target, ...others } = parameters;
+      readParameters(others, definition.parameters);
+      const work = await workFor(inputs, cost, tokenizer, (input, request) =>
+        explain(input, own, request),
+      );
+      tellOfCut(work, context, idx);
+      const [done] = await run([work]);
+      if (done instanceof PredictionException) throw done;
+      const answers = await answersOf(work);
+      return isList ? answers : answers[0];
+    },
   });
+}
+
+function tellOfCut({ tasks }: Work<unknown>, context: Context, idx: number): void {
+  const cut = tasks.flatMap(({ task }) => task.encodings).find(({ truncated }) => truncated);
+  if (cut) context.setResponseHeader(idx, 'x-truncated-to-tokens', String(cut.ids.length));
 }
 
 async function workFor<Row>(

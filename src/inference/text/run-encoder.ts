@@ -1,8 +1,8 @@
-import { allocate, type Tensor } from '../../formats/tensor/tensor.js';
+import { allocate, stack, type Tensor } from '../../formats/tensor/tensor.js';
 import type { Slice } from '../../sdk/handler/deadline.js';
 import type { OnnxModel, Tensors, TensorSpec } from '../onnx/model.js';
 import { splitByLength } from './split-by-length.js';
-import type { Encoding } from './tokenizer.js';
+import type { Encoding, Tokenizer } from './tokenizer.js';
 
 /** On an accelerator, padding is cheap and runs are dear. */
 const GPU_RUN_COST = 2048;
@@ -81,6 +81,29 @@ export function encoderRuns(
   });
 }
 
+/**
+ * The inputs for one `model.run`, each of `[texts, length]`, padded on the side that the tokenizer says.
+ *
+ * @param length By default the model's only length, else the longest encoding's.
+ */
+export function padEncodings(
+  encodings: readonly Encoding[],
+  model: OnnxModel,
+  { facts: { padId, padsLeft } }: Tokenizer,
+  length?: number,
+): Tensors {
+  const longest = encodings.reduce((most, { ids }) => Math.max(most, ids.length), 0);
+  const fixed = model.inputs[0]?.dims[1];
+  const width = length ?? (typeof fixed === 'number' ? fixed : longest);
+  if (longest > width)
+    throw new RangeError(`An encoding has ${longest} tokens, and the length is ${width}`);
+  const rowOf = (input: TensorSpec, encoding: Encoding): Tensor =>
+    feedFor(input, encoding, width, padId, padsLeft ? width - encoding.ids.length : 0);
+  return Object.fromEntries(
+    model.inputs.map((input) => [input.name, stack(encodings.map((one) => rowOf(input, one)))]),
+  );
+}
+
 /** One text as an item for `runBatch`, padded on the right. */
 export function feedsFor(
   model: OnnxModel,
@@ -98,12 +121,13 @@ function feedFor(
   encoding: Encoding,
   length: number,
   padId: number,
+  start = 0,
 ): Tensor {
   const valueAt = valuesOf(name);
   const data = allocate(type, length);
   const cast = type === 'int64' ? BigInt : Number;
   for (let position = 0; position < length; position++) {
-    (data as unknown[])[position] = cast(valueAt(encoding, position, padId));
+    (data as unknown[])[(start + position) % length] = cast(valueAt(encoding, position, padId));
   }
   return { type, dims: [length], data };
 }

@@ -59,18 +59,25 @@ interface Workings {
 export class Tokenizer {
   readonly #workings: Workings;
   readonly #reader: TextReader;
+  readonly #cost: Cost | undefined;
   readonly facts: TokenizerFacts;
 
   /** @internal */
   constructor(workings: Workings, facts: TokenizerFacts, cost?: Cost) {
     this.#workings = workings;
     this.#reader = new TextReader(workings.splitter, facts.truncatesLeft, cost);
+    this.#cost = cost;
     this.facts = facts;
   }
 
   /** This tokenizer for one request. What it reads is added to the cost first, and it reads a text only once. */
   chargedTo(cost: Cost): Tokenizer {
     return new Tokenizer(this.#workings, this.facts, cost);
+  }
+
+  /** @internal */
+  limitedTo(maxLength: number): Tokenizer {
+    return new Tokenizer(this.#workings, { ...this.facts, maxLength }, this.#cost);
   }
 
   /**

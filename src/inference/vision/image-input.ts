@@ -9,9 +9,16 @@ import { warnOfUnsupported } from '../onnx/warn-unsupported.js';
 import { fixedSizeOf, isSameSize, type Geometry, type Size } from './geometry.js';
 import { inspectProcessor } from './inspections.js';
 import { loadSharp, type Reading } from './picture.js';
-import { centreOf, USUAL_SIZE, usualSteps, type Preprocessing } from './preprocessing.js';
+import {
+  centreOf,
+  finalSizeOf,
+  USUAL_SIZE,
+  usualSteps,
+  type Preprocessing,
+} from './preprocessing.js';
 import { classOfModelType } from './processors/classes.js';
 import { PROCESSOR_CONFIG, readProcessor } from './processors/read-processor.js';
+import { stepsOf, type Transform } from './transforms.js';
 
 /** How to turn a picture into a model's input. Make it with `imageInputOf`. */
 export interface ImageInput {
@@ -22,6 +29,8 @@ export interface ImageInput {
   readonly exactScaling?: boolean;
   /** @internal A uint8 input takes the pixels without the statistics. */
   readonly steps: Preprocessing;
+  /** @internal The only size that the model takes, where the steps do not make sure of it. */
+  readonly size?: Size;
   /** @internal */
   readonly reading: Reading;
   /** @internal For a picture that is read without its request's cost. */
@@ -35,11 +44,12 @@ export interface ImageInput {
  * `preprocessor_config.json` or timm config, else TorchServe's, and `handler:` settings change either.
  *
  * @param usual What TorchServe does: `raw` for its detectors, which scale and normalize by themselves.
+ *   Or transforms, which then are all of the steps.
  */
 export function imageInputOf(
   model: OnnxModel,
   context: Context,
-  usual: 'imagenet' | 'raw' = 'imagenet',
+  usual: 'imagenet' | 'raw' | Transform = 'imagenet',
 ): ImageInput {
   const { name, type, dims } = model.inputs[0] ?? { name: '', type: 'float32', dims: [] };
   const picture = dims.slice(-3);
@@ -47,7 +57,7 @@ export function imageInputOf(
   const channelsLast = !isChannels(picture[0]) && isChannels(picture[2]);
   const [depth, height, width] = channelsLast ? [picture[2], picture[0], picture[1]] : picture;
   const channels = typeof depth === 'string' ? 3 : depth;
-  const hasRank = dims.length === 4 || (dims.length === 3 && usual === 'raw');
+  const hasRank = dims.length === 4 || (dims.length === 3 && usual !== 'imagenet');
   if (
     !hasRank ||
     !isChannels(channels) ||
@@ -59,6 +69,30 @@ export function imageInputOf(
     );
   }
 
+  // So that a broken installation fails the load, and not each request.
+  loadSharp();
+  const common = {
+    type,
+    channels,
+    channelsLast,
+    exactScaling: handlerSetting(context, 'exactScaling', expects.boolean) ?? true,
+    limits: limitsOf(context.modelYamlConfig, context.systemProperties.limitMaxImagePixels),
+  };
+  const turns = handlerSetting(context, 'exifOrientation', expects.boolean);
+  if (typeof usual === 'object') {
+    const steps = stepsOf(usual, channels);
+    const isFixed = typeof width === 'number' && typeof height === 'number';
+    const [size, gives] = [isFixed ? { width, height } : undefined, finalSizeOf(steps)];
+    if (size && gives && !isSameSize(size, gives)) {
+      throw new Error(
+        `The transforms give ${gives.width}x${gives.height}, and the model takes ${size.width}x${size.height}`,
+      );
+    }
+    // Pillow turns no photo unless it is asked to.
+    const reading = { turns: turns ?? false, clipsDeepGrey: true };
+    return { ...common, steps, size, reading, hasFixedWork: (size ?? gives) !== undefined };
+  }
+
   const side = handlerSetting(context, 'imageSize', expects.whole(1));
   const [inputHeight, inputWidth] = [height, width].map((dim) =>
     typeof dim === 'number' ? dim : side,
@@ -68,8 +102,6 @@ export function imageInputOf(
   const steps = processor?.steps ?? usualSteps(size, channels, usual);
   warnOfUnsupported(context, inspectProcessor);
   if (!processor) warnIfProcessorIsMissing(context);
-  // So that a broken installation fails the load, and not each request.
-  loadSharp();
 
   const perChannel = (setting: 'mean' | 'std'): readonly number[] => {
     const accepts = (value: unknown): boolean =>
@@ -91,16 +123,12 @@ export function imageInputOf(
     );
   }
   return {
-    type,
-    channels,
-    channelsLast,
-    exactScaling: handlerSetting(context, 'exactScaling', expects.boolean) ?? true,
+    ...common,
     reading: {
-      turns: handlerSetting(context, 'exifOrientation', expects.boolean) ?? true,
+      turns: turns ?? true,
       // TorchServe's own steps fail on such a picture, so there they have no answer to follow.
       clipsDeepGrey: processor !== undefined,
     },
-    limits: limitsOf(context.modelYamlConfig, context.systemProperties.limitMaxImagePixels),
     hasFixedWork: fixedSizeOf(geometry) !== undefined || (usual === 'raw' && !processor),
     steps: { ...steps, geometry, mean: perChannel('mean'), std: perChannel('std') },
   };

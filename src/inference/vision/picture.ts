@@ -24,6 +24,7 @@ export interface Picture extends Size {
   bytesPerPixel: number;
   /** For a pixel of the rows that the decoder is at, which have all of the file's channels and bits. */
   bytesInRows: number;
+  hasPalette?: boolean;
   /** Has a decoder on another thread give up, once no one waits for it. */
   stopAfter?(ms: number): void;
   decode(): Promise<Raster>;
@@ -111,6 +112,7 @@ async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): P
     height,
     bytesPerPixel: (isCmyk ? 7 : isClipped ? 3 : channels) + heldBytesOf(facts, isTurned),
     bytesInRows: storedBytesOf(facts),
+    hasPalette: facts.isPalette,
     stopAfter: (ms) =>
       void (ms < MOST_TIMEOUT_MS && image.timeout({ seconds: Math.max(1, Math.ceil(ms / 1000)) })),
     decode: () => read({ width, height }),

@@ -7,9 +7,10 @@ import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
 import { payloadOf } from '../../sdk/handler/payload.js';
 import { decodingFailed, invalidImage } from './blame.js';
 import { decodePixels, type Pixels } from './decode.js';
-import { areaOf, fixedSizeOf, type Size } from './geometry.js';
+import { areaOf, type Size } from './geometry.js';
 import type { ImageInput } from './image-input.js';
 import { addInput } from './picture-cost.js';
+import { finalSizeOf } from './preprocessing.js';
 
 export interface Image extends Tensor {
   /** The picture's size before it was scaled. */
@@ -59,7 +60,7 @@ function fromLists(lists: unknown[], input: ImageInput): Image {
     decodingFailed(error, messageOf(error));
   }
   const [height = 1, width = 1] = tensor.dims.slice(input.channelsLast ? 0 : 1);
-  const source = fixedSizeOf(input.steps.geometry) ?? { height, width };
+  const source = input.size ?? finalSizeOf(input.steps) ?? { height, width };
   const dims = dimsOf(source, input);
   if (tensor.data.length === 0) invalidImage('the tensor is empty');
   if (toFloat32(tensor).includes(NaN)) invalidImage('the tensor holds a null or a NaN');

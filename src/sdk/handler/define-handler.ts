@@ -35,6 +35,15 @@ export interface HandlerDefinition<Input, Model, Prepared, Output> extends Defin
   respond?: (output: Output, model: Model, context: Context, idx: number) => unknown;
 }
 
+type AnyDefinition = HandlerDefinition<unknown, unknown, unknown, unknown>;
+
+const definitions = new WeakMap<object, unknown>();
+
+/** The hooks that `defineHandler` was given for this `handle`. */
+export function definitionOf(handle: object): AnyDefinition | undefined {
+  return definitions.get(handle) as AnyDefinition | undefined;
+}
+
 /** Builds a `handle` in which one bad request fails alone. */
 export function defineHandler<
   Input = unknown,
@@ -89,7 +98,7 @@ export function defineHandler<
     );
   };
 
-  return define(definition, (data, model, given) => {
+  const handle = define(definition, (data, model, given) => {
     const context = given.withFreshCosts();
     return inStreamingStage(context, 'handle', () =>
       cheapFirst([...data.keys()], context, {
@@ -98,4 +107,6 @@ export function defineHandler<
       }),
     );
   });
+  definitions.set(handle, definition);
+  return handle;
 }

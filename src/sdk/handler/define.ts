@@ -3,7 +3,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Context } from './context.js';
 import { asRequestFailure, cannotExplain, PredictionException } from './errors.js';
-import { inputOf, validate } from './input.js';
+import { inputOf, targetOf, validate } from './input.js';
 import { kindOfBatch } from './request-kind.js';
 import { defaultDescription } from './stages.js';
 
@@ -25,8 +25,17 @@ export interface Definition<Input, Model> {
   initialize?: (context: Context) => Awaitable<Model>;
   /** The answer to `GET /models/<name>?customized=true`. By default, the ONNX signature. */
   describeHandle?: (model: Model, context: Context) => unknown;
-  /** Answers one request to `/explanations`. Without it, such requests get a 501. */
-  explainHandle?: (input: Input, model: Model, context: Context, idx: number) => unknown;
+  /**
+   * Answers one request to `/explanations`. Without it, such requests get a 501. `target` is the
+   * form's, the instance's or the JSON body's field of that name, as it was sent.
+   */
+  explainHandle?: (
+    input: Input,
+    model: Model,
+    context: Context,
+    idx: number,
+    target: unknown,
+  ) => unknown;
 }
 
 const defined = new WeakSet<object>();
@@ -56,6 +65,7 @@ export function define<Input, Model>(
             model,
             context,
             idx,
+            targetOf(row, context),
           );
         });
       case 'predict':

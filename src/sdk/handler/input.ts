@@ -17,6 +17,11 @@ export function inputOf(row: unknown, context: Context): unknown {
   return Object.hasOwn(row, 'body') ? row.body : row;
 }
 
+/** The class that a request to `/explanations` asks about. */
+export function targetOf(row: unknown, context: Context): unknown {
+  return [row, inputOf(row, context)].filter(isRecord).find((each) => 'target' in each)?.target;
+}
+
 /** @throws PredictionException with 400 when no reading of the input fits the schema */
 export async function validate(schema: StandardSchemaV1, input: unknown): Promise<unknown> {
   let complaint:

@@ -1,4 +1,4 @@
-// The Python environment that exporting needs. Serving never uses it.
+// The Python environment that exporting and migrating need. Serving never uses it.
 
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
@@ -19,6 +19,10 @@ const REQUIREMENTS = [
   'sentencepiece',
   'timm',
   'sentence-transformers==5.1.2',
+  // `migrate` runs Python handlers here. TorchServe imports the other two without declaring them.
+  'torchserve==0.12.0',
+  'captum',
+  'pyyaml',
 ];
 
 /** Returns its Python, after making it if this is the first export. */

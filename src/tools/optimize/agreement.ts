@@ -214,7 +214,7 @@ function numbersIn(value: unknown): number[] {
 }
 
 function recordsIn(value: unknown): Record<string, unknown>[] {
-  return ([value].flat(Infinity) as unknown[]).filter(isRecord);
+  return [value].flat(Infinity).filter(isRecord);
 }
 
 function jsonOf({ body }: Answer): unknown {

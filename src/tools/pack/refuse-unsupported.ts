@@ -8,7 +8,7 @@ import {
 } from '../../formats/model-dir/unsupported.js';
 import { ENCODER_FILE } from '../../formats/model-dir/model-file.js';
 import type { Contents } from '../models/archive/contents.js';
-import { usesExport } from './used-exports.js';
+import { borrowedTasks, usesExport } from './used-exports.js';
 
 /** Refuses a model with a setting that its handler would not honour. A custom one is bundled by now. */
 export async function refuseUnsupported(
@@ -32,6 +32,7 @@ async function inspectionsOfBundle(bundle: string, contents: Contents): Promise<
   const usesText = (...names: string[]): boolean =>
     names.some((name) => usesExport(bundle, 'torchserve-node/text', name));
   const inspected = [
+    ...borrowedTasks(bundle).flatMap((task) => [task.reads, task]),
     usesText('loadTokenizer', 'defineEncoder', 'defineGenerator') &&
       taskOfHandler('text_classifier')?.reads,
     usesText('defineGenerator') && taskOfHandler(generatorOf(bundle, contents)),

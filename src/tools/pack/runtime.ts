@@ -7,6 +7,7 @@ import type { Contents } from '../models/archive/contents.js';
 import { RUNTIME_FOLDER } from '../../formats/model-dir/manifest.js';
 import { isOnnxFile } from '../../formats/model-dir/model-file.js';
 import { readJsonObject } from '../../formats/values/json-file.js';
+import { borrowedTasks, twinnedTasks } from './used-exports.js';
 
 export interface RuntimeSource {
   /** This package's folder. */
@@ -51,8 +52,10 @@ export function addRuntime(
 }
 
 function librariesFor(contents: Contents, handler: string): string[] {
-  const ofTask = taskOfHandler(handler)?.reads.libraries ?? [];
   const code = contents.textOf(handler.split(':')[0] ?? '') ?? '';
+  const ofTask = [taskOfHandler(handler) ?? [], borrowedTasks(code), twinnedTasks(code)]
+    .flat()
+    .flatMap(({ reads }) => reads.libraries);
   const uses = (name: string): boolean => code.includes(`(${JSON.stringify(name)})`);
   const needs = {
     msgpackr: true,

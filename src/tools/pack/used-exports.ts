@@ -1,6 +1,14 @@
 // Which of our exports a bundle's code refers to. Its header lists only the modules, and each
 // module's stand-in declares every export, used or not.
 
+import { TASKS, taskOfHandler } from '../../../handlers/catalogue.js';
+import type { Task } from '../../../handlers/task.js';
+
+const HANDLERS = 'torchserve-node/handlers';
+const TWINS = {
+  image_classifier: ['VisionHandler', 'ImageClassifier', 'ObjectDetector', 'ImageSegmenter'],
+  text_classifier: ['TextHandler', 'TextClassifier'],
+};
 const SOURCE_MAP = /^\/\/# sourceMappingURL=.*$/m;
 /** esbuild puts a comment with its name above each module's code. A stand-in ends where it asks the worker. */
 const STAND_INS = /^\/\/ host:torchserve-node.*\n[^]*?\.modules\.get\(.*\n/gm;
@@ -21,4 +29,18 @@ export function usesExport(bundle: string, module: string, name: string): boolea
   // After `require` or `import()`, the exports are properties of an object.
   const isObject = standIn.includes('__export(');
   return asVariable.test(code) || (isObject && new RegExp(`\\b${name}\\b`).test(code));
+}
+
+/** The built-ins that it wraps. One whose name is worked out may be any that the code names. */
+export function borrowedTasks(bundle: string): Task[] {
+  if (!usesExport(bundle, HANDLERS, 'wrapBuiltIn')) return [];
+  const code = ownCodeOf(bundle);
+  return TASKS.filter(({ handler }) => code.includes(`"${handler}"`));
+}
+
+/** Built-ins that read the same kind of request as the classes that it extends. */
+export function twinnedTasks(bundle: string): Task[] {
+  return Object.entries(TWINS)
+    .filter(([, names]) => names.some((name) => usesExport(bundle, HANDLERS, name)))
+    .flatMap(([handler]) => taskOfHandler(handler) ?? []);
 }

@@ -19,11 +19,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { tryClaim } from '../../../formats/files/claim.js';
 import { identityOf } from '../../../formats/files/identity.js';
 import { messageOf } from '../../../sdk/handler/errors.js';
-import type { Opened } from '../live-session.js';
+import type { ModelFiles, Opened } from '../live-session.js';
 import { onnxRuntime } from '../runtime.js';
 import type { Changes, SessionOptions } from '../session-edits.js';
 import type { ThreadPlan } from '../threads.js';
-import type { ModelFiles } from '../weights.js';
 import { GRAPH_FILE, packModel, WEIGHTS_FILE } from './pack.js';
 import { enterFolder } from './store.js';
 

@@ -1,0 +1,6 @@
+// torchserve-node/handlers: what a handler starts from if it changes one step of an existing one.
+
+export { mapClassToLabel, timed } from './helpers.js';
+export { TextClassifier, TextHandler } from './text.js';
+export { ImageClassifier, ImageSegmenter, ObjectDetector, VisionHandler } from './vision.js';
+export { wrapBuiltIn, type Wrapping } from './wrap-built-in.js';

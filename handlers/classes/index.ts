@@ -1,5 +1,6 @@
 // torchserve-node/handlers: what a handler starts from if it changes one step of an existing one.
 
+export { defineStages, type StageRequest, type Stages } from './define-stages.js';
 export { mapClassToLabel, timed } from './helpers.js';
 export { TextClassifier, TextHandler } from './text.js';
 export { ImageClassifier, ImageSegmenter, ObjectDetector, VisionHandler } from './vision.js';

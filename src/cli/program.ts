@@ -8,6 +8,7 @@ import { addCompare } from './compare.js';
 import { addDev } from './dev.js';
 import { addExport } from './export.js';
 import { addInit } from './init.js';
+import { addMigrate } from './migrate.js';
 import { addOptimize } from './optimize.js';
 import { addPack } from './pack.js';
 import { addPredict } from './predict.js';
@@ -31,6 +32,7 @@ export async function runProgram(): Promise<void> {
     addCheck,
     addExport,
     addCompare,
+    addMigrate,
     addOptimize,
     addPack,
     addStart,

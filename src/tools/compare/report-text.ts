@@ -29,7 +29,7 @@ export function reportText(report: Report): string {
   ].join('\n\n');
 }
 
-function findingsText(label: string, findings: Finding[]): string[] {
+export function findingsText(label: string, findings: Finding[]): string[] {
   const heading = ({ sample, inBatch, path, reason }: Finding): string =>
     `${label} ${sample}${inBatch ? ', only in a batch,' : ''} at ${path}: ${reason}`;
   const detailed = findings.slice(0, MAX_DETAILED).map((finding) => {
@@ -92,7 +92,7 @@ function worstOf({ worst }: Report): string {
   return gaps.join('; ') || 'no numbers were compared';
 }
 
-function sideLines(label: string, side: SideReport): Line[] {
+export function sideLines(label: string, side: SideReport): Line[] {
   const { name, latencyMs: alone, batchLatencyMs: batch, largestBatch, memoryBytes, lost } = side;
   const facts = [
     alone

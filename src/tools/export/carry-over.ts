@@ -16,8 +16,8 @@ import type { Source } from './source.js';
 const WORKERS = { minWorkers: 1, maxWorkers: 1 };
 export const ONE_WORKER_NOTE = '# One worker uses all the cores.\n';
 /** With these the frontend would start the worker through torchrun, or on several devices. */
-const FOR_TORCHRUN = ['parallelType', 'parallelLevel', 'torchrun'];
-const FOR_PYTORCH = ['pt2', 'micro_batching'];
+export const FOR_TORCHRUN = ['parallelType', 'parallelLevel', 'torchrun'];
+export const FOR_PYTORCH = ['pt2', 'micro_batching'];
 const KEPT_IN_MANIFEST = ['modelVersion', 'description', 'envelope'];
 
 export interface OwnConfig {

@@ -39,7 +39,7 @@ export function withValues(text: string, given: Values, section?: string): strin
   let edited = text.trim() === '' ? '' : `${text.trimEnd()}\n`;
   if (section !== undefined && !opening.test(edited)) edited += `${section}:\n`;
   for (const [key, value] of Object.entries(given)) {
-    const line = `${key}: ${String(value)}`;
+    const line = `${key}: ${Array.isArray(value) ? `[${value.join(', ')}]` : String(value)}`;
     const own = new RegExp(
       `^(${section === undefined ? '' : `${section}:[^]*?\\n +`})${key}: *[^\\s#]+`,
       'm',

@@ -1,13 +1,7 @@
 // The exporter's Python process. It lives through the export and its proof, since PyTorch is slow to import.
 
-import { spawn } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
-import type { Readable } from 'node:stream';
-import { scratchFolder } from '../models/archive/scratch.js';
 import { exportPython } from './environment.js';
-import { PythonError } from './python-error.js';
+import { startPython, type PythonProgram } from './python-program.js';
 import beam_margins from './python/beam_margins.py';
 import checkpoint from './python/checkpoint.py';
 import detectors from './python/detectors.py';
@@ -84,11 +78,8 @@ export interface Job {
   labels?: string;
 }
 
-export interface Exporter {
-  /** Calls a method of main.py's `Exporter`, one at a time. */
-  call<Result = void>(method: string, keywords?: object): Promise<Result>;
-  close(): void;
-}
+/** Its calls are the methods of main.py's `Exporter`. */
+export type Exporter = PythonProgram;
 
 /** The process starts at the first call, so a job that needs no Python installs none. */
 export function exporterFor(job: Job): Exporter {
@@ -97,52 +88,15 @@ export function exporterFor(job: Job): Exporter {
   return {
     async call(method, keywords) {
       const python = await (ready ??= exportPython());
-      return (started ??= start(python, job)).call(method, keywords);
+      const whole = { ...job, tasks: recordsForPython() };
+      started ??= startPython(python, {
+        name: 'The exporter',
+        sources: SOURCES,
+        main: 'main',
+        job: whole,
+      });
+      return started.call(method, keywords);
     },
     close: () => started?.close(),
-  };
-}
-
-function start(python: string, job: Job): Exporter {
-  const dir = scratchFolder();
-  for (const [name, source] of Object.entries(SOURCES))
-    writeFileSync(join(dir, `${name}.py`), source);
-  const child = spawn(
-    python,
-    ['-B', join(dir, 'main.py'), JSON.stringify({ ...job, tasks: recordsForPython() })],
-    {
-      stdio: ['pipe', 2, 2, 'pipe'],
-      env: {
-        ...process.env,
-        ORT_DISABLE_TELEMETRY: '1',
-        HF_HUB_DISABLE_TELEMETRY: '1',
-        TOKENIZERS_PARALLELISM: 'false',
-      },
-    },
-  );
-  const close = (): void => void child.kill('SIGKILL');
-  const ending = new Promise<string>((resolve) => {
-    child.once('error', ({ message }) => resolve(message));
-    child.once('exit', (code, signal) =>
-      resolve(
-        signal === 'SIGKILL' ? 'SIGKILL, perhaps for lack of memory' : (signal ?? `code ${code}`),
-      ),
-    );
-  });
-  // A process that has died shows in its missing reply.
-  child.stdin?.on('error', () => undefined);
-  const replies = createInterface({ input: child.stdio[3] as Readable })[Symbol.asyncIterator]();
-
-  return {
-    close,
-    async call<Result>(method: string, keywords = {}) {
-      child.stdin?.write(`${JSON.stringify([method, keywords])}\n`);
-      const line = await Promise.race([replies.next(), ending]);
-      if (typeof line === 'string' || line.done)
-        throw new Error(`The exporter stopped with ${await ending}`);
-      const { value, error } = JSON.parse(line.value) as { value: Result; error?: string };
-      if (error !== undefined) throw new PythonError(error);
-      return value;
-    },
   };
 }

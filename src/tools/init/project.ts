@@ -60,20 +60,33 @@ const COMPILER_OPTIONS = {
   skipLibCheck: true,
 };
 
-/** Writes the project, and returns what to do next. It holds a copy of the package that wrote it. */
-export async function writeProject(dir: string, packageRoot: string): Promise<string> {
+const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
+
+/** What any handler's project needs to be type-checked and tested, and where it expects this package. */
+export function scaffoldingOf(
+  dir: string,
+  packageRoot: string,
+): { tarball: string; files: Record<string, string> } {
   const own = readJsonObject(join(packageRoot, 'package.json'));
   const tarball = `vendor/torchserve-node-${String(own.version)}.tgz`;
-  const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
+  const files = {
+    'tsconfig.json': json({ compilerOptions: COMPILER_OPTIONS }),
+    '.gitignore': 'node_modules/\nlogs/\nkey_file.json\n*.mar\n',
+    '.npmrc': NPMRC,
+    'package.json': json(packageOf(dir, tarball, own.dependencies as Record<string, string>)),
+  };
+  return { tarball, files };
+}
+
+/** Writes the project, and returns what to do next. It holds a copy of the package that wrote it. */
+export async function writeProject(dir: string, packageRoot: string): Promise<string> {
+  const { tarball, files: scaffolding } = scaffoldingOf(dir, packageRoot);
   const files = {
     'handler.ts': HANDLER,
     'handler.test.ts': TEST,
     'model-config.yaml': 'batchSize: 8\nmaxBatchDelay: 5 # milliseconds\n',
     'sample.json': json({ text: 'Hello from TypeScript' }),
-    'tsconfig.json': json({ compilerOptions: COMPILER_OPTIONS }),
-    '.gitignore': 'node_modules/\nlogs/\nkey_file.json\n*.mar\n',
-    '.npmrc': NPMRC,
-    'package.json': json(packageOf(dir, tarball, own.dependencies as Record<string, string>)),
+    ...scaffolding,
   };
   const taken = [...Object.keys(files), tarball].filter((name) => existsSync(join(dir, name)));
   if (taken.length > 0)

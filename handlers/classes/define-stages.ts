@@ -1,0 +1,54 @@
+import type { OnnxModel, Tensors } from '../../src/inference/onnx/model.js';
+import { runRequests } from '../../src/inference/onnx/run-requests.js';
+import type { Context } from '../../src/sdk/handler/context.js';
+import type { Cost } from '../../src/sdk/handler/cost.js';
+import { forEachRequest, type Awaitable, type Handle } from '../../src/sdk/handler/define.js';
+import { defineHandler } from '../../src/sdk/handler/define-handler.js';
+import { PredictionException } from '../../src/sdk/handler/errors.js';
+
+export interface StageRequest {
+  body: unknown;
+  /** What `preprocess` made of it. */
+  feeds: Tensors;
+  context: Context;
+  idx: number;
+}
+
+/** Each stage sees one request, and its tensors are a batch of one. */
+export interface Stages<State extends { model: OnnxModel }> {
+  initialize: (context: Context) => Awaitable<State>;
+  preprocess: (body: unknown, state: State, cost: Cost) => Awaitable<Tensors>;
+  /** By default the state's `model` is run, once for all of a batch's requests that have one shape. */
+  inference?: (feeds: Tensors, state: State) => Awaitable<Tensors>;
+  postprocess: (outputs: Tensors, request: StageRequest, state: State) => unknown;
+}
+
+/** Builds a `handle` from stages that can each be tested alone. */
+export function defineStages<State extends { model: OnnxModel }>(stages: Stages<State>): Handle {
+  const { initialize, preprocess, inference, postprocess } = stages;
+  return defineHandler({
+    initialize,
+
+    prepare: async (body, state, context, idx): Promise<StageRequest> => ({
+      body,
+      feeds: await preprocess(body, state, context.costOf(idx)),
+      context,
+      idx,
+    }),
+
+    async inference(requests, state) {
+      const all = requests.map(({ feeds }) => feeds);
+      const results = await (inference
+        ? forEachRequest(all, (feeds) => inference(feeds, state))
+        : runRequests(state.model, all));
+      return results.map((outputs, at) =>
+        outputs instanceof PredictionException
+          ? outputs
+          : { outputs, request: requests[at] as StageRequest },
+      );
+    },
+
+    respond: ({ outputs, request }: { outputs: Tensors; request: StageRequest }, state) =>
+      postprocess(outputs, request, state),
+  });
+}

@@ -21,7 +21,7 @@ import { inputOf } from '../../src/sdk/handler/input.js';
 import { occludeTokens } from '../parts/occlusion.js';
 import * as english from './english.js';
 import { explainEach } from './explain-each.js';
-import { mapClassToLabel } from './helpers.js';
+import { mapClassToLabel } from './class-labels.js';
 
 const VOCABULARY = 'source_vocab.json';
 

@@ -23,7 +23,7 @@ import { answerWith, detect, fromTorchvision } from '../parts/detections.js';
 import { occludePicture, windowOf } from '../parts/occlusion.js';
 import { likeliestClasses } from '../parts/segments.js';
 import { explainEach } from './explain-each.js';
-import { labellerOf } from './helpers.js';
+import { labellerOf } from './class-labels.js';
 
 const USUAL = Compose([
   Resize(256),

@@ -13,7 +13,7 @@ export function complaintAboutFeeds(
     if (feed.type !== type) return `${takes}, and was given ${feed.type}`;
     const [has, needs] = [feed.data, allocate(type, 0)].map((data) => data.constructor.name);
     if (has !== needs && has !== 'Buffer')
-      return `${takes}, whose data is a ${needs}, not a ${has}`;
+      return `${takes}, whose data must be ${needs}, and is ${has}`;
   }
   return undefined;
 }

@@ -286,7 +286,11 @@ async function forModels(job: Job, companions: Companions, isOneRun: boolean): P
       Object.entries(call.outputs).filter(([name]) => graphs[call.model]?.outputs.includes(name)),
     );
   return {
-    shape: { kind: 'stages' },
+    shape: {
+      kind: 'stages',
+      explains:
+        description.explains && isStock('get_insights') && isOneRun && found.turns !== undefined,
+    },
     stages: {
       preprocess,
       ...(!isOneRun && {

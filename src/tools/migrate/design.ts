@@ -9,7 +9,7 @@ export type StageName = 'preprocess' | 'inference' | 'postprocess' | 'handle';
 
 export interface Design {
   shape:
-    | { kind: 'stages' }
+    | { kind: 'stages'; explains: boolean }
     | { kind: 'generator'; builtIn: string; samples: boolean }
     | { kind: 'twin'; base: string; fields: [name: string, code: string][] }
     | { kind: 'bare' };

@@ -42,7 +42,7 @@ export async function writeGraph(
 ): Promise<Graph> {
   const [file, path] = [fileOf(example), join(dir, fileOf(example))];
   const runs = observations
-    .filter((seen) => seen.kind !== 'staged' && isComputed(seen))
+    .filter((seen) => seen.kind !== 'staged' && !seen.request.isSoft && isComputed(seen))
     .flatMap((seen) =>
       seen.calls.flatMap((call) => (call.model === example.model ? { seen, call } : [])),
     );

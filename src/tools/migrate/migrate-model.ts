@@ -121,7 +121,7 @@ export async function migrateModel(
         comparison,
         probes: { tried: probing.tried, differences: probing.differences },
       };
-      lost.push(...lossesOf(study, probing, handler));
+      lost.push(...lossesOf(study, probing, design));
       if (sound.length < samples.length)
         design.notes.push(
           `Python fails on ${samples.length - sound.length} of the samples, which prove nothing.`,
@@ -167,13 +167,15 @@ export async function migrateModel(
 }
 
 function lossesOf(
-  { observations, description, readsPictures }: Study,
+  { observations, description }: Study,
   probing: Probing,
-  handler: string,
+  { shape }: Design,
 ): string[] {
-  const { explains, ownSteps, stockClass } = description;
+  const { explains, ownSteps } = description;
   const occludes =
-    handler === 'image_classifier' || (stockClass === 'TextClassifier' && !readsPictures);
+    shape.kind === 'stages'
+      ? shape.explains
+      : shape.kind === 'twin' && shape.base === 'TextClassifier';
   return [
     ...new Set(observations.flatMap(({ lost }) => lost)),
     ...(explains

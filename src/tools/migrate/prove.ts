@@ -1,12 +1,15 @@
 // Holds a new model to the old one: on the samples with `compare`, and on the probes with their recorded answers.
 
+import { SHARED_WEIGHTS_VARIABLE } from '../../formats/model-dir/settings.js';
 import { compareAnswers } from '../compare/answers/compare-answers.js';
 import { compareSides } from '../compare/compare-sides.js';
 import type { Finding, Report } from '../compare/report.js';
 import type { Sample } from '../compare/samples.js';
 import { hasFailed, type Answer, type Side } from '../compare/side.js';
-import { openSide } from '../compare/sides/open-side.js';
 import { pythonSide } from '../compare/sides/python-side.js';
+import { workerSide } from '../compare/sides/worker-side.js';
+import { scratchFolder } from '../models/archive/scratch.js';
+import { asPacked } from '../pack/pack-model.js';
 import type { MigrateOptions } from './options.js';
 import { isAnswered, type Observation } from './watching/observation.js';
 
@@ -19,6 +22,7 @@ export interface Probing {
 }
 
 const NAMES_SHOWN = 3;
+const WARM_UP_REQUESTS = 8;
 
 const answerOf = ({ status, body, error, headers }: Observation): Answer => ({
   status,
@@ -32,9 +36,16 @@ export async function withNewSide<Result>(
   { command, timeout }: MigrateOptions,
   work: (side: Side) => Promise<Result>,
 ): Promise<Result> {
-  const side = await openSide(dir, { command, timeout });
+  // Its memory is then what it is in production. Its log would be full of the probes that it refuses.
+  const quietly = { env: { [SHARED_WEIGHTS_VARIABLE]: scratchFolder() }, onLine: () => undefined };
+  const side = await workerSide(await asPacked(dir, undefined), {
+    name,
+    command,
+    timeout,
+    ...quietly,
+  });
   try {
-    return await work({ ...side, name });
+    return await work(side);
   } finally {
     await side.close();
   }
@@ -109,6 +120,11 @@ export async function compareWithOld(
     : await pythonSide(old, { name, python, timeout });
   try {
     const asked = recorded ? samples.filter((sample) => answers.has(sample)) : samples;
+    // A few samples would otherwise time each side's first steps.
+    for (const own of [side, next]) {
+      for (let at = 0; at < WARM_UP_REQUESTS && asked.length > 0; at++)
+        await own.send([asked[at % asked.length] as Sample]);
+    }
     return await compareSides(side, next, asked, { tolerance, progress: true });
   } finally {
     await side.close();

@@ -56,7 +56,8 @@ export async function tuneLayout(
       for (const batchSize of sizes.filter((size) => size > first.batchSize && !isFixed))
         if (!(await challenge({ ...best, batchSize }))) break;
     }
-    const cores = first.threads;
+    // Under continuous batching, the frontend's thread for an idle worker blocks those of the others.
+    const cores = config.continuousBatching ? 1 : first.threads;
     const room = Math.min(freemem(), process.availableMemory());
     for (let threads = cores >> 1; threads >= 1; threads >>= 1) {
       const workers = Math.floor(cores / threads);

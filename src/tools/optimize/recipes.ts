@@ -22,7 +22,7 @@ export type Ladder = Recipe[];
 
 const ROWS: Recipe = { name: 'int8 by rows', method: 'rows', bits: 8 };
 const ROTATED: Recipe = { ...ROWS, name: 'int8 by rotated rows', turns: true };
-const SPARING = [0.05, 0.15, 0.4].map((spared) => ({
+const SPARING = [0.15, 0.4].map((spared) => ({
   ...ROTATED,
   name: `${ROTATED.name}, ${100 * spared}% in float32`,
   spared,

@@ -120,6 +120,11 @@ function makeLoadable({ manifest: { model }, contents }: ModelPlan, config: Mode
     if (needs && !needs.oneOf.some((name) => contents.pathOf(name)))
       throw new Error(`${model.handler} needs ${needs.description}. Add it with --extra-files.`);
   }
+  if (config.continuousBatching && config.minWorkers !== 1) {
+    console.error(
+      'warning: TorchServe stalls if a model with continuousBatching has several workers, and without minWorkers it starts one for each core. Set minWorkers and maxWorkers to 1.',
+    );
+  }
   if (model.modelName.includes('__')) {
     console.error(
       `warning: the worker takes a model with "__" in its name for a workflow's node, and will not stream from it`,

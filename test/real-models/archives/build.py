@@ -239,7 +239,7 @@ def other(folder, name):
         digits_weights(folder)
         pixels = [{"pixels": [(np.asarray(digit(at)) / 255).tolist()]} for at in range(6)]
         bodies = in_base64() if name == "by_hand" else pixels
-    return "unloadable.py" if name == "unloadable" else f"others.py:{name}", [], bodies
+    return "unloadable.py" if name == "unloadable" else f"others:{name}", [], bodies
 
 
 def write_requests(name, bodies):
@@ -280,7 +280,7 @@ for name in sys.argv[2:]:
     run(
         "torch-model-archiver",
         *["--model-name", name, "-v", "1.0", "--archive-format", "zip-store", *flags],
-        *["--handler", HERE / handler if ".py" in str(handler) else handler],
+        *["--handler", handler if str(handler).isidentifier() else HERE / handler],
         *(["--extra-files", ",".join(extras)] if extras else []),
     )
     write_requests(name, bodies)

@@ -69,6 +69,16 @@ def numbers(body, _):
 
 
 @each
+def rows(body, _):
+    return net()(torch.tensor(body["pixels"])[:, None]).argmax(1).tolist()
+
+
+@each
+def clipping(body, _):
+    return net()(torch.tensor([body["pixels"]]).clamp(0, 1))[0].tolist()
+
+
+@each
 def keyword(body, _):
     model, tokenizer = bert(transformers.AutoModelForSequenceClassification)
     index = int(model(**tokenizer(body["text"], return_tensors="pt")).logits.argmax())

@@ -78,7 +78,7 @@ export function templateOf(texts: readonly string[], holes: readonly string[]): 
       .replace(/\\.|`|\$(?=\{)/g, (found) =>
         found === '\\"' ? '"' : found.length === 1 ? `\\${found}` : found,
       );
-  return `\`${texts.map((part, at) => escaped(part) + (at < holes.length ? `\${${holes[at]}}` : '')).join('')}\``;
+  return `\`${texts.map((part, at) => escaped(part) + (at < holes.length ? `\${${holes[at]?.replace(/^String\((\w+)\)$/, '$1')}}` : '')).join('')}\``;
 }
 
 /** Declares those of the names that the code needs, in their order. */

@@ -46,7 +46,8 @@ function readingOf(
     return [`if (${test}) throw ${refusal};`];
   };
   const [place, code] = [source.field ? ` in "${source.field}"` : '', source.code];
-  const missing = source.field ? guard(` with no "${source.field}"`, 'given === undefined') : [];
+  const absences = source.field ? [` with no "${source.field}"`, ' as an empty object'] : [];
+  const missing = absences.flatMap((probe) => guard(probe, 'given === undefined')).slice(0, 1);
   const [empty] = [
     ...guard(` with a blank text${place}`, "text.trim() === ''"),
     ...guard(` with an empty text${place}`, "text === ''"),

@@ -18,8 +18,15 @@ export interface View {
 
 const MOST_NAMED_CLASSES = 8;
 
+/** An object whose values hold no object or text gets a line for each field. */
+const onLines = (object: string): string =>
+  /^\{[^{'`]*\}$/.test(object)
+    ? `{\n  ${object.slice(2, -2).replace(/, (?=\w+: )/g, ',\n  ')},\n}`
+    : object;
+
 const mapped = (list: string, parameters: string, item: string): string => {
-  const body = item.startsWith('{') ? `(${item})` : item;
+  const isLong = list.length + parameters.length + item.length > 70;
+  const body = item.startsWith('{') ? `(${isLong ? onLines(item) : item})` : item;
   return item.includes('await ')
     ? `await Promise.all(${list}.map(async (${parameters}) => ${body}))`
     : `${list}.map((${parameters}) => ${body})`;
@@ -81,22 +88,30 @@ export function viewsOf(
   hasTokenizer: boolean,
   echoes: string[],
 ): View[] {
-  const whole = Object.keys(outputs).flatMap((name) => {
+  const raw = Object.keys(outputs).flatMap((name) => {
     const own = memberOf('outputs', name);
     return [`unstack(${own})[0]`, own];
   });
-  const others = [...echoes, ...whole];
+  const others = [...echoes, ...raw];
   const views = Object.entries(outputs).flatMap(([name, tensor]): View[] => {
     const hasTokens = tensor.dims.length === 3 && tensor.dims[1] === feeds.input_ids?.dims[1];
     if (hasTokens) return tokenViews(name, tensor, 'attention_mask' in feeds, hasTokenizer, others);
     const { length } = tensor.data;
-    if (length === 0 || !tensor.dims.includes(length)) return [];
     const isClass = length === 1 && !tensor.type.startsWith('float');
-    const grammar = scoresGrammar(length, labelsOf, [
-      ...(isClass ? labelsOf('scores[0]') : []),
-      ...others,
-    ]);
-    return [{ names: withScores(`floatsOf(outputs, ${literalOf(name)})`), grammar }];
+    const own = [...(isClass ? labelsOf('scores[0]') : []), ...others];
+    const whole: View = {
+      names: withScores(`floatsOf(outputs, ${literalOf(name)})`),
+      grammar: scoresGrammar(length, labelsOf, own),
+    };
+    const byRow: View = {
+      names: [['rows', `unstack(${memberOf('outputs', name)})`]],
+      grammar: scoresGrammar(tensor.dims[1] ?? 0, labelsOf, []),
+      each: { name: 'row', of: 'rows', names: withScores('toFloat32(row)') },
+    };
+    return [
+      ...(length > 0 && tensor.dims.includes(length) ? [whole] : []),
+      ...(tensor.dims.length === 2 ? [byRow] : []),
+    ];
   });
   return [...views, { names: [], grammar: { leaves: others } }];
 }

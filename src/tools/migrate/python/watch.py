@@ -53,15 +53,16 @@ class Watcher:
         metrics = MetricsCacheYamlImpl(str(Path(ts.__file__).parent / "configs/metrics.yaml"))
         metrics.initialize_cache()
         name, handler = self.job["name"], self.job["handler"]
-        self.service = TsModelLoader().load(
-            name, str(self.home), handler, None, self.job["batchSize"], None, True, metrics
-        )
+        with self.coverage:
+            self.service = TsModelLoader().load(
+                name, str(self.home), handler, None, self.job["batchSize"], None, True, metrics
+            )
         self.handler = getattr(self.service._entry_point, "__self__", None)
         watch_context(self.service.context, self.bodies)
 
     def begin(self) -> None:
         """It follows a first request, since a handler may import and load only then."""
-        self.coverage.reached.clear()
+        self.coverage.begin()
         watch_pictures()
         watch_tokenizers()
         self.models = Models()

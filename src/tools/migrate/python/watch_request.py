@@ -83,6 +83,11 @@ class Coverage:
     def __init__(self, folder: Path) -> None:
         self.folder = str(folder)
         self.reached: dict[CodeType, set[int]] = {}
+        self.earlier: dict[CodeType, set[int]] = {}
+
+    def begin(self) -> None:
+        """What ran at the load counts only in a function that runs for requests too."""
+        self.earlier, self.reached = self.reached, {}
 
     def __enter__(self) -> None:
         sys.settrace(self.enter)
@@ -94,7 +99,7 @@ class Coverage:
         code = frame.f_code
         if not code.co_filename.startswith(self.folder) or getattr(Watch.nesting, "model", False):
             return None
-        lines = self.reached.setdefault(code, set())
+        lines = self.reached.setdefault(code, set(self.earlier.get(code, ())))
 
         def step(frame: FrameType, _event: str, _argument: Any) -> Any:
             lines.add(frame.f_lineno)

@@ -14,7 +14,7 @@ import {
 } from './observation.js';
 import { pictureProbes } from './picture-probes.js';
 import { CONTINUATIONS, stagedOutputs } from './staging.js';
-import { fieldProbes, formProbes, textProbes } from './text-probes.js';
+import { fieldProbes, formProbes, numberProbes, textProbes } from './text-probes.js';
 import type { Watcher } from './watcher.js';
 
 /** The others are only compared. Their tensors would fill the memory. */
@@ -74,6 +74,7 @@ export async function observe(watcher: Watcher, samples: readonly Sample[]): Pro
   const isText = isUtf8(sample.body);
   await send(pictures ?? (isText ? textProbes(sample, json, constants) : []));
   if (isText) await send(formProbes(sample, json));
+  if (json) await send(numberProbes(sample, json));
   // One field's probes can lead the handler to ask for another.
   for (let at = 0; at < MOST_FIELDS; at++) {
     const field = fieldsOf(observations)[at];

@@ -55,7 +55,7 @@ async function variantsOf(file: Buffer): Promise<[string, Buffer, boolean][]> {
         .toColourspace(isGrey ? 'b-w' : 'srgb')
         .jpeg(),
     ],
-    [`a ${isGrey ? 'colour' : 'grey'} picture`, copy(isGrey ? 'srgb' : 'b-w').png()],
+    [`a ${isGrey ? 'colour' : 'grey'} picture`, copy(isGrey ? 'srgb' : 'b-w').png(), !isGrey],
     ['a picture with a palette', copy('srgb').png({ palette: true }), true],
     [
       'a translucent picture',

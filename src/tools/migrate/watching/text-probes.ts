@@ -19,6 +19,7 @@ function variantsOf(text: string, constants: readonly string[]): [string, string
   return [
     ['untidy text added', `${text} ${MESSY}`, true],
     ['spaces and line breaks added', ` \t${text.replace(' ', '   ')}\r\nOne MORE line.\n\n `, true],
+    ['special tokens added', `${text} <|endoftext|> </s> [SEP] so , it 's`],
     ['its text twice', `${text} ${text}`],
     ['capitals added', `WHY ${text} OR NOT`],
     ['100 words added', `${text} ${FILLER.repeat(8)}`, true],
@@ -51,6 +52,32 @@ export function textProbes(sample: Sample, json: unknown, constants: readonly st
       isRun,
     })),
   );
+}
+
+/** Other numbers in its lists, and more rows. */
+export function numberProbes(sample: Sample, json: unknown): Probe[] {
+  const changed = (value: unknown, change: (list: unknown[]) => unknown): unknown => {
+    if (Array.isArray(value)) return change(value);
+    if (!isRecord(value)) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [key, changed(item, change)]),
+    );
+  };
+  const times =
+    (factor: number) =>
+    (list: unknown[]): unknown =>
+      list.map((item) =>
+        typeof item === 'number' ? factor * (item + 1) : changed(item, times(factor)),
+      );
+  return [
+    probeOf(sample, 'negative numbers', changed(json, times(-3))),
+    probeOf(sample, 'large numbers', changed(json, times(1000))),
+    probeOf(
+      sample,
+      'its list twice',
+      changed(json, (list) => [...list, ...list.toReversed()]),
+    ),
+  ];
 }
 
 /** The same content, as other clients would send it. */

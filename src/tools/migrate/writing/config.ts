@@ -43,7 +43,7 @@ export function migratedConfig(
     text = withoutKey(text, key, 'handler');
   if (keys.length > 0)
     lost.push(
-      `Editing ${keys.map((key) => `handler.${key}`).join(', ')} in its config no longer changes it. What they did is now fixed in its handler.`,
+      `Editing ${keys.map((key) => `handler.${key}`).join(', ')} in its config no longer changes it. The effect is now written in its handler.`,
     );
 
   if (Object.keys(settings).length > 0) text = withValues(text, settings, 'handler');

@@ -38,7 +38,7 @@ export function withImports(heading: string, code: string, more: string[] = []):
     );
     const types = (TYPES[module] ?? []).filter((name) => mentions(code, name));
     const names = [
-      ...own.filter((name) => !types.includes(name)).sort(),
+      ...own.filter((name) => !types.includes(name)).sort((a, b) => a.localeCompare(b, 'en')),
       ...types.map((name) => `type ${name}`),
     ];
     const line = `import { ${names.join(', ')} } from '${module}';`;
@@ -153,6 +153,7 @@ export function handlerText(design: Design, origin: string, isGreedy = false): s
     );
     parts.splice(-3, 0, `type Request = ${request};`);
   } else {
+    const hooks = [...Object.keys(stages), ...(shape.explains ? ['explain: explainPicture'] : [])];
     parts.push(
       ...stage('preprocess', [['body', 'unknown'], own, ['cost', 'Cost']], 'Tensors'),
       ...stage('inference', [['feeds', 'Tensors'], own], 'Tensors'),
@@ -161,7 +162,7 @@ export function handlerText(design: Design, origin: string, isGreedy = false): s
         [['outputs', 'Tensors'], [['body', 'feeds', 'context', 'idx'], 'StageRequest'], own],
         '',
       ),
-      `export const handle = defineStages({ initialize, ${Object.keys(stages).join(', ')} });`,
+      `export const handle = defineStages({ initialize, ${hooks.join(', ')} });`,
     );
   }
   const files = [...tables].flatMap(([name, table]) =>

@@ -1,35 +1,7 @@
-import { scoresByLabel } from '../../src/inference/onnx/labels.js';
 import type { Context } from '../../src/sdk/handler/context.js';
 
 /** BaseHandler times these itself. */
 const STEPS = ['preprocess', 'inference', 'postprocess'];
-
-/** Without a mapping a class is named by its number. One that a mapping lacks is an error, as in Python. */
-export function labellerOf(mapping: Record<string, string> | null): (index: number) => string {
-  return (index) => {
-    const label = mapping ? mapping[index] : String(index);
-    if (label === undefined) throw new Error(`The labels have none for class ${index}`);
-    return label;
-  };
-}
-
-/**
- * For each row of scores, a map from label to score in that order.
- *
- * @param classes The class of each score. By default, its position.
- */
-export function mapClassToLabel(
-  probs: readonly ArrayLike<number>[],
-  mapping: Record<string, string> | null = null,
-  classes?: readonly ArrayLike<number>[],
-): Map<string, number>[] {
-  return probs.map((scores, row) =>
-    scoresByLabel(
-      Array.from(scores, (score, at) => ({ score, index: classes?.[row]?.[at] ?? at })),
-      labellerOf(mapping),
-    ),
-  );
-}
 
 /** A decorator for a handler's method. With `handler.profile`, its time is the metric `ts_handler_<name>`. */
 export function timed<Handler extends { context?: Context }, Args extends unknown[], Result>(

@@ -12,7 +12,7 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // These start from the worker's bytecode, and a standalone archive has no other copy of them.
-const IN_EVERY_WORKER = ['js-yaml', 'pino', 'uuid'];
+const IN_EVERY_WORKER = ['js-yaml', 'onnxruntime-common', 'pino', 'uuid'];
 // These are a few kilobytes, and run only once a BMP comes, or a config has an unknown key.
 const BUNDLED = [...IN_EVERY_WORKER, 'fast-bmp', 'leven'];
 

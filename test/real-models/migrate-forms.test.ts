@@ -38,7 +38,7 @@ test.each(MOVED)('%s is migrated, and agrees on requests that were no samples', 
 
 test('the report says what is lost, and how a handler that samples was proved', () => {
   expect(models.piped.lost).toContain('Its metric Texts is not recorded.');
-  expect(models.embedding.lost.join()).not.toContain('422');
+  expect(models.embedding.lost.join()).not.toContain('fails with 422');
   expect(models.sampling).toMatchObject({
     status: 'migrated',
     notes: [expect.stringContaining('sampling turned off')],

@@ -1,4 +1,5 @@
-import { createRequire } from 'node:module';
+import { createRequire, Module } from 'node:module';
+import * as common from 'onnxruntime-common';
 import type * as Ort from 'onnxruntime-node';
 
 let runtime: typeof Ort | undefined;
@@ -7,11 +8,13 @@ let runtime: typeof Ort | undefined;
 export function onnxRuntime(): typeof Ort {
   if (runtime) return runtime;
   process.env.ORT_DISABLE_TELEMETRY = '1';
-  // Source maps are on for a handler's own code. Reading the library's two dozen would slow the start.
+  // Source maps are on for a handler's own code. Reading the library's would slow the start.
   const { sourceMapsEnabled } = process;
   process.setSourceMapsEnabled(false);
   try {
-    runtime = createRequire(import.meta.url)('onnxruntime-node') as typeof Ort;
+    const require = createRequire(createRequire(import.meta.url).resolve('onnxruntime-node'));
+    lendCommonPart(require);
+    runtime = require('./index.js') as typeof Ort;
   } finally {
     process.setSourceMapsEnabled(sourceMapsEnabled);
   }
@@ -25,4 +28,16 @@ export function onnxRuntime(): typeof Ort {
     Object.defineProperty(globalThis, 'Float16Array', float16Array);
   }
   return runtime;
+}
+
+/** The library's JavaScript is some twenty files, which take 10 ms to load. The worker's bytecode holds them too. */
+function lendCommonPart(require: NodeJS.Require): void {
+  const { version } = require('./version.js') as { version: string };
+  if (version !== common.env.versions.common) return;
+  const filename = require.resolve('onnxruntime-common');
+  require.cache[filename] ??= Object.assign(new Module(filename), {
+    filename,
+    exports: common,
+    loaded: true,
+  });
 }

@@ -107,7 +107,7 @@ export async function compareWithOld(
   { tolerance, timeout }: MigrateOptions,
 ): Promise<Report> {
   const { name, python, recorded } = old;
-  const answers = new Map(recorded?.map((seen) => [seen.request as Sample, answerOf(seen)]));
+  const answers = new Map(recorded?.map((seen) => [seen.request, answerOf(seen)]));
   const side: Side = recorded
     ? {
         name,

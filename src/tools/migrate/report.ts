@@ -79,6 +79,7 @@ function switchingOf({ name, modelName, version, archive, source }: Result): Rep
     `curl -X PUT ${shellQuote(`${MANAGEMENT}/${modelName}/${own}/set-default`)}`;
   return {
     forward: [
+      `mkdir -p ${shellQuote(staging)}`,
       `torchserve-node pack ${shellQuote(archive ?? '')} --version ${shellQuote(next)} --export-path ${shellQuote(staging)}`,
       `mv ${shellQuote(join(staging, `${modelName}.mar`))} ${shellQuote(join(dirname(source), file))}`,
       `curl -X POST '${MANAGEMENT}?url=${file}&initial_workers=1&synchronous=true'`,

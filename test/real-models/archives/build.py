@@ -238,7 +238,8 @@ def other(folder, name):
     else:
         digits_weights(folder)
         pixels = [{"pixels": [(np.asarray(digit(at)) / 255).tolist()]} for at in range(6)]
-        bodies = in_base64() if name == "by_hand" else pixels
+        rows = [{"rows": torch.randn(1 + at // 3, 288).tolist()} for at in range(6)]
+        bodies = {"by_hand": in_base64(), "rows": rows}.get(name, pixels)
     return "unloadable.py" if name == "unloadable" else f"others:{name}", [], bodies
 
 

@@ -70,7 +70,7 @@ def numbers(body, _):
 
 @each
 def rows(body, _):
-    return net()(torch.tensor(body["pixels"])[:, None]).argmax(1).tolist()
+    return net().head(torch.tensor(body["rows"])).argmax(1).tolist()
 
 
 @each

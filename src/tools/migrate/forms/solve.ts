@@ -130,7 +130,7 @@ export class Solver {
     }
     if (table.size < index.count) return undefined;
     const values = Array.from({ length: index.count }, (_, at) => table.get(at) as Value);
-    const [known] = [...this.tables].find(([, own]) => own.join('\0') === values.join('\0')) ?? [];
+    const [known] = [...this.tables].find(([, own]) => literalOf(own) === literalOf(values)) ?? [];
     const name = known ?? (this.tables.size > 0 ? `LABELS_${this.tables.size + 1}` : 'LABELS');
     this.tables.set(name, values);
     return `${name}[${index.name}]`;
@@ -160,11 +160,9 @@ async function fromLeaf(leaf: string, examples: Example[]): Promise<string | und
   };
   const operand = /^[\w.]+(\(.*\)|\[.*\])*$/.test(leaf) ? leaf : `(${leaf})`;
 
-  if (
-    typeof value === 'number' &&
-    (isNumeric(first) || /^-?\d+\.\d+%?$/.test(String(first as string)))
-  ) {
-    const [, decimals = '', percent = ''] = /\.(\d+)(%?)$/.exec(String(first as string)) ?? [];
+  const written = typeof first === 'string' ? /^-?\d+\.(\d+)(%?)$/.exec(first) : null;
+  if (typeof value === 'number' && (isNumeric(first) || written)) {
+    const [, decimals = '', percent = ''] = written ?? [];
     const numberIn = (want: Value): number =>
       typeof want === 'string' ? parseFloat(want) : Number(want);
     const digits =

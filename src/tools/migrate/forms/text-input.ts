@@ -72,8 +72,11 @@ function withSeveralFields(given: string[], json: unknown, tidying: string): Tex
       const [index, text] = fields
         .map(([, own], place) => [place, whole.startsWith(own, at) ? own : ''] as const)
         .reduce((a, b) => (b[1].length > a[1].length ? b : a));
-      if (text) (used.add(index), holes.push(`text${index + 1}`), parts.push(''));
-      else parts[parts.length - 1] += whole.charAt(at);
+      if (text) {
+        used.add(index);
+        holes.push(`text${index + 1}`);
+        parts.push('');
+      } else parts[parts.length - 1] += whole.charAt(at);
       at += text.length || 1;
     }
     return templateOf(parts, holes);

@@ -57,7 +57,7 @@ class Watcher:
             self.service = TsModelLoader().load(
                 name, str(self.home), handler, None, self.job["batchSize"], None, True, metrics
             )
-        self.handler = getattr(self.service._entry_point, "__self__", None)
+        self.handler: Any = getattr(self.service._entry_point, "__self__", None)
         watch_context(self.service.context, self.bodies)
 
     def begin(self) -> None:
@@ -159,7 +159,7 @@ class Watcher:
             self.used.processor.save_pretrained(out)
         if getattr(self.handler, "source_vocab", None) is not None:
             graphs.save_vocabulary(self.handler.source_vocab, Path(out))
-        config = getattr(self.examples[0].model, "config", None) if self.examples else None
+        config: Any = getattr(self.examples[0].model, "config", None) if self.examples else None
         if hasattr(config, "to_json_file"):
             config.to_json_file(Path(out) / "config.json")
         return {

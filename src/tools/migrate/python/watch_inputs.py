@@ -39,7 +39,7 @@ def note(scene: Scene, name: str, given: dict[str, Any], result: Any) -> Any:
         scene.picture = result
     size = given.get("size", given.get("output_size"))
     interpolation = given.get("interpolation", "bilinear")
-    arguments = {
+    arguments: dict[str, Callable[[], list[Any]]] = {
         "Resize": lambda: [size, filter_of(interpolation), given.get("max_size")],
         "CenterCrop": lambda: [size],
         "Grayscale": lambda: [given.get("num_output_channels", 1)],

@@ -5,9 +5,9 @@ import type { ImageInput } from '../../src/inference/vision/image-input.js';
 import type { Context } from '../../src/sdk/handler/context.js';
 import type { Cost } from '../../src/sdk/handler/cost.js';
 import { forEachRequest, type Awaitable, type Handle } from '../../src/sdk/handler/define.js';
-import { defineHandler } from '../../src/sdk/handler/define-handler.js';
 import { PredictionException } from '../../src/sdk/handler/errors.js';
 import { occludePicture, windowOf } from '../parts/occlusion.js';
+import { defineWithShortcut } from './shortcut.js';
 
 export interface StageRequest {
   body: unknown;
@@ -20,6 +20,8 @@ export interface StageRequest {
 /** Each stage sees one request, and its tensors are a batch of one. */
 export interface Stages<State extends { model: OnnxModel }> {
   initialize: (context: Context) => Awaitable<State>;
+  /** Gives the answer to a request that needs no model, and otherwise undefined. */
+  shortcut?: (body: unknown, state: State) => unknown;
   preprocess: (body: unknown, state: State, cost: Cost) => Awaitable<Tensors>;
   /** By default the state's `model` is run, once for all of a batch's requests that have one shape. */
   inference?: (feeds: Tensors, state: State) => Awaitable<Tensors>;
@@ -51,7 +53,7 @@ export function defineStages<State extends { model: OnnxModel }>(stages: Stages<
     const feeds = await preprocess(body, state, context.costOf(idx));
     return { body, feeds, context, idx };
   };
-  return defineHandler({
+  return defineWithShortcut(stages.shortcut, {
     initialize(context) {
       if (Object.is(explain, explainPicture)) windowOf(context);
       return initialize(context);

@@ -1,19 +1,28 @@
 import type { Context } from '../../src/sdk/handler/context.js';
 import type { Awaitable, Definition, Handle } from '../../src/sdk/handler/define.js';
-import { defineHandler, definitionOf } from '../../src/sdk/handler/define-handler.js';
+import { definitionOf } from '../../src/sdk/handler/define-handler.js';
 import { cannotExplain, PredictionException } from '../../src/sdk/handler/errors.js';
 import { defaultDescription } from '../../src/sdk/handler/stages.js';
 import { isStream, type Stream } from '../../src/sdk/handler/stream-result.js';
 import { builtInNames, taskOfHandler } from '../catalogue.js';
+import { defineWithShortcut } from './shortcut.js';
 
 export interface Wrapping<Input, State, Answer> extends Pick<
   Definition<Input, State>,
   'input' | 'initialize'
 > {
+  /** Per request. Gives the answer to one that needs no model, and otherwise undefined. */
+  shortcut?: (input: Input, state: State) => unknown;
   /** Per request. Gives the body that the built-in gets. */
   request?: (input: Input, state: State, context: Context, idx: number) => unknown;
   /** Per request. Gives the response, from the built-in's. A stream's chunks pass unchanged. */
   answer?: (answer: Answer, input: Input, state: State, context: Context, idx: number) => unknown;
+}
+
+interface Loaded<State> {
+  inner: NonNullable<ReturnType<typeof definitionOf>>;
+  model: unknown;
+  state: State;
 }
 
 interface Carried<Input> {
@@ -28,9 +37,10 @@ export function wrapBuiltIn<Answer = unknown, Input = unknown, State = undefined
 ): Handle {
   const task = taskOfHandler(name);
   if (!task) throw new Error(`There is no built-in "${name}"; they are ${builtInNames()}`);
-  const { request = (input) => input, answer = (given) => given } = wrapping;
+  const { shortcut, request = (input) => input, answer = (given) => given } = wrapping;
 
-  return defineHandler({
+  const skip = shortcut && ((input: Input, { state }: Loaded<State>) => shortcut(input, state));
+  return defineWithShortcut<Input, Loaded<State>, Carried<Input>, Carried<Input>>(skip, {
     input: wrapping.input,
 
     async initialize(context) {

@@ -1,4 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { loadModel, readRecording } from '../../src/tools/testing/index.js';
 import { cli, postJson, startDev } from '../support/command.js';
 import { fixture, folderWith, readFixture } from '../support/files.js';
 import {
@@ -103,4 +104,26 @@ describe.each([
       );
     },
   );
+});
+
+describe('what migrate wrote', () => {
+  const dir = fixture('released/migrated-1');
+  const cases = readRecording(`${dir}/digits/__tests__/handle.json`);
+
+  test.each(['digits', 'digits.mar'])("%s still gives its recording's answers", async (name) => {
+    const model = await loadModel(`${dir}/${name}`);
+    const samples = cases.filter(({ isSample }) => isSample);
+    const responses = await model.batch(samples.map(({ bytes }) => bytes));
+    expect(new Set(samples.map(({ answer }) => answer)).size).toBeGreaterThan(2);
+    expect(responses.map((response) => response.json())).toEqual(
+      samples.map(({ answer }) => answer),
+    );
+    expect(samples[0].feeds.input.dims).toEqual([1, 1, 28, 28]);
+  });
+
+  test("a vocabulary of words still gives Python's scores", async () => {
+    const { text, answer } = readFixture('released/migrated-1/words.json');
+    const response = await (await loadModel(`${dir}/words.mar`)).predict(text);
+    expect(response.json()).toEqual(withNumbersWithin(1e-5, answer));
+  });
 });

@@ -5,7 +5,7 @@ import type { CaseToWrite } from '../testing/recording.js';
 import type { Match } from './forms/best-fit.js';
 
 /** `handle` is all of a handler that calls no model. */
-export type StageName = 'preprocess' | 'inference' | 'postprocess' | 'handle';
+export type StageName = 'shortcut' | 'preprocess' | 'inference' | 'postprocess' | 'handle';
 
 export interface Design {
   shape:

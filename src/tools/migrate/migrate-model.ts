@@ -8,7 +8,7 @@ import { identityOf, readOwnConfig } from '../export/carry-over.js';
 import { scratchFolder } from '../models/archive/scratch.js';
 import { packModel } from '../pack/pack-model.js';
 import { unmatchedOf, type Design } from './design.js';
-import { designHandler } from './design-handler.js';
+import { designHandler } from './designing/design-handler.js';
 import type { MigrateOptions } from './options.js';
 import { compareWithOld, probe, withNewSide, type Probing } from './prove.js';
 import type { Result } from './report.js';

@@ -85,7 +85,11 @@ export async function probe(
 
 /** Undefined for a difference that stops the migration, and empty for none. */
 function kindOf(seen: Observation, answer: Answer): string | undefined {
-  const { status, kind, request } = seen;
+  const { status, kind, request, caughtAs } = seen;
+  if (caughtAs) {
+    const now = hasFailed(answer) ? `gets ${answer.status}` : 'is answered by the model';
+    return `What Python answers with ${caughtAs} after it caught an exception now ${now}`;
+  }
   if (!isAnswered(seen) && hasFailed(answer))
     return status === answer.status
       ? ''

@@ -23,6 +23,8 @@ export interface RecordedCase {
   isSample: boolean;
   /** True if `outputs` did not come from the model, but were put in their place. */
   isStaged: boolean;
+  /** True if it was answered without the model. */
+  isShortcut?: boolean;
   /** The request as it was sent. */
   bytes: Buffer;
   contentType: string;
@@ -45,7 +47,7 @@ export interface Parameter {
 }
 
 export type CaseToWrite = Partial<
-  Pick<RecordedCase, 'feeds' | 'outputs' | 'generation' | 'sequences'>
+  Pick<RecordedCase, 'isShortcut' | 'feeds' | 'outputs' | 'generation' | 'sequences'>
 > & {
   name: string;
   isSample: boolean;

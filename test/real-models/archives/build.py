@@ -227,10 +227,11 @@ class Vocabulary(dict):
 
 def other(folder, name):
     shutil.copy(HERE / "digits_model.py", folder)
-    if name == "sampling":
+    if name in ("sampling", "chat", "options"):
         tf.AutoTokenizer.from_pretrained("distilbert/distilgpt2").save_pretrained(folder)
-        bodies = causal(folder)[2]
-    elif name in ("embedding", "piped", "keyword", "tidying"):
+        more = [{"max_new_tokens": 300, "name": "Ann"}, {"parameters": {"no_repeat_ngram_size": 1}}]
+        bodies = [*causal(folder)[2], *({"prompt": "Hello", **fields} for fields in more)]
+    elif name in ("embedding", "piped", "keyword", "tidying", "early", "catching"):
         kind = tf.BertModel if name == "embedding" else tf.BertForSequenceClassification
         small_bert(kind).save_pretrained(folder)
         tf.AutoTokenizer.from_pretrained(SST2).save_pretrained(folder)

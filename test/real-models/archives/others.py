@@ -93,6 +93,45 @@ def tidying(body, _):
 
 
 @each
+def early(body, _):
+    if len(body["text"]) < 3:
+        return "too short"
+    model, tokenizer = bert(transformers.AutoModelForSequenceClassification)
+    return int(model(**tokenizer(body["text"], return_tensors="pt")).logits.argmax())
+
+
+@each
+def catching(body, _):
+    if not body.get("text"):
+        return {"error": "Send a text"}
+    model, tokenizer = bert(transformers.AutoModelForSequenceClassification)
+    try:
+        scores = model(**tokenizer(body["text"], return_tensors="pt")).logits[0].softmax(0)
+    except Exception as error:
+        return {"error": str(error)}
+    best = scores.argsort(descending=True)[: int(body.get("top_k", 1))].tolist()
+    return [{"class": at, "score": scores[at].item()} for at in best]
+
+
+@each
+def chat(body, _):
+    model, tokenizer = bert(transformers.AutoModelForCausalLM)
+    prompt = f"{body.get('name', 'User')}: {body['prompt']}\nBot:"
+    ids = tokenizer(prompt, return_tensors="pt").input_ids
+    count = min(int(body.get("max_new_tokens", 10)), 200)
+    new = model.generate(ids, max_new_tokens=count)[0, ids.shape[1] :]
+    return tokenizer.decode(new, skip_special_tokens=True).split("Human:")[0].strip()
+
+
+@each
+def options(body, _):
+    model, tokenizer = bert(transformers.AutoModelForCausalLM)
+    inputs = tokenizer(body["prompt"], return_tensors="pt")
+    ids = model.generate(**inputs, **{"max_new_tokens": 10, **body.get("parameters", {})})
+    return tokenizer.decode(ids[0])
+
+
+@each
 def sampling(body, _):
     model, tokenizer = bert(transformers.AutoModelForCausalLM)
     ids = tokenizer(body["prompt"], return_tensors="pt").input_ids

@@ -265,3 +265,13 @@ test('a workflow with function nodes needs a handler', async () => {
       .stderr,
   ).toContain('function nodes before, after');
 });
+
+test.each([
+  ['continuousBatching: true\n', true],
+  ['continuousBatching: true\nminWorkers: 2\n', true],
+  ['continuousBatching: true\nminWorkers: 1\n', false],
+])('whether %j is warned of as stalling TorchServe is %s', async (config, warns) => {
+  const cwd = folderWith({ 'm/handler.ts': BASE, 'm/model-config.yaml': config });
+  const { code, stderr } = await cli(['pack', 'm'], { cwd });
+  expect([code, stderr.includes('TorchServe stalls')]).toEqual([0, warns]);
+});

@@ -1,12 +1,13 @@
 // Finds a `postprocess`: the way from a model's outputs to the recorded answers.
 
 import { decodeAnswer } from '../../compare/answers/decode.js';
+import { excerptOf } from '../../measure/endpoint.js';
 import type { Value } from '../../compare/answers/value.js';
 import {
   bodyOf,
   fieldsOf,
   isAnswered,
-  isComputed,
+  isBinding,
   type Observation,
 } from '../watching/observation.js';
 import type { Study } from '../watching/observe.js';
@@ -18,6 +19,7 @@ import type { View } from './views.js';
 
 /** As much as rounding to two digits can move a number. */
 const LAST_CHECK_SLACK = 0.0101;
+const MOST_MARKS = 4;
 
 export type AnswerMatch = Match<{ tables: Map<string, Value[]>; expression: string }>;
 
@@ -38,13 +40,30 @@ export async function echoesOf(study: Study): Promise<string[]> {
   return codes.filter((_, at) => values[at] !== REFUSED);
 }
 
+/** The expressions for how many of the best classes a request may ask for. */
+export function countsOf({ observations }: Study): string[] {
+  return fieldsOf(observations).flatMap(({ path, usual }) => {
+    const field = `Number(${fieldCode(path)}${typeof usual === 'number' ? ` ?? ${usual}` : ''})`;
+    return usual === null || typeof usual === 'number' ? field : [];
+  });
+}
+
+/** The handler's own words at which it seems to cut a generated text. */
+export function marksOf({ observations }: Study): string[] {
+  return observations
+    .flatMap(({ request: { mark }, body }) =>
+      mark !== undefined && !/first.*second.*third/s.test(body.toString()) ? mark : [],
+    )
+    .slice(0, MOST_MARKS);
+}
+
 /** @param scopeOf What the stage is given for a request. */
 export async function matchAnswers(
   observations: readonly Observation[],
   views: readonly View[],
   scopeOf: (seen: Observation) => Scope,
 ): Promise<AnswerMatch> {
-  const computed = observations.filter(isComputed);
+  const computed = observations.filter(isBinding);
   const refused = observations.find(
     (seen) =>
       seen.kind === 'staged' && seen.calls.length > 0 && !isAnswered(seen) && seen.status < 500,
@@ -93,7 +112,7 @@ export async function matchAnswers(
     else unexplained = middle;
   }
   const { request, body } = computed[explained] as Observation;
-  const shown = body.toString('utf8', 0, 400).replace(/\s+/g, ' ').slice(0, 120);
+  const shown = excerptOf(body.toString().replace(/\s+/g, ' '));
   return { reason: `no usual form gives all of its answers, such as ${shown} for ${request.name}` };
 }
 

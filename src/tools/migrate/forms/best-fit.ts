@@ -66,17 +66,17 @@ async function fitOf(
       reason: `for ${seen.request.name}, ${why}`,
     });
     if (given === REFUSED) {
-      if (seen.kind === 'sample' && isAnswered(seen))
+      if (seen.kind === 'sample' && isComputed(seen))
         return fails('no usual form can read the request');
       // To refuse what Python answers is worse than the reverse.
-      if (isAnswered(seen)) distance += observations.length;
+      if (isComputed(seen)) distance += observations.length;
     } else if (isComputed(seen)) {
       const difference = differenceFrom(expectedOf(seen), given, 1e-5);
       if (difference)
         return fails(`the nearest usual form gives the model another input: ${difference}`);
     } else if (seen.calls.length === 0) {
-      if (isAnswered(seen)) return fails('it answers without the model');
-      if (seen.status < 500) return fails(`it refuses with ${seen.status}: ${seen.error}`);
+      if (!isAnswered(seen) && seen.status < 500)
+        return fails(`it refuses with ${seen.status}: ${seen.error}`);
       distance++;
     }
   }

@@ -7,11 +7,14 @@ import {
   RULES,
   UNIMPLEMENTED,
 } from '../../../inference/generation/setting-rules.js';
+import { isRecord } from '../../../formats/values/record.js';
+import { fieldOf } from '../../../sdk/handler/body.js';
 import type { Tokenizer } from '../../../inference/text/tokenizer.js';
 import {
   bodyOf,
   fieldsOf,
-  isComputed,
+  isBinding,
+  spreadsOf,
   type Call,
   type Observation,
 } from '../watching/observation.js';
@@ -41,12 +44,16 @@ export function requestMaker(
   study: Study,
   own: Settings,
 ): (seen: Observation) => { inputs: string; parameters: Settings } {
-  const all = study.observations.filter(isComputed).map(settingsOf);
+  const all = study.observations.filter(isBinding).map(settingsOf);
+  const passed = spreadsOf(study.observations).flatMap((path) =>
+    study.observations.map((seen) => fieldOf(bodyOf(seen), ...path)),
+  );
   const isTotal =
     all.every((one) => one.max_new_tokens === null && one.max_length === all[0]?.max_length) ||
     (all.every((one) => one.max_new_tokens === null) && new Set(all.map(newTokensOf)).size > 1);
   const isSet = (name: string): boolean =>
     ALWAYS.includes(name) ||
+    passed.some((fields) => isRecord(fields) && name in fields) ||
     (OF_SAMPLING.includes(name) && all.some((one) => one.do_sample)) ||
     all.some((one) => (one[name] ?? null) !== null && !isDeepStrictEqual(one[name], own[name]));
   const isLimit = (name: string): boolean =>
@@ -78,7 +85,7 @@ export async function matchGeneration(
   requestOf: ReturnType<typeof requestMaker>,
   tokenizer: Tokenizer,
 ): Promise<Match> {
-  const computed = study.observations.filter(isComputed);
+  const computed = study.observations.filter(isBinding);
   for (const seen of computed) {
     const settings = Object.entries(settingsOf(seen));
     const [odd] =
@@ -99,15 +106,29 @@ export async function matchGeneration(
       };
   }
 
+  // The request's own options may be laid over the handler's.
+  const spread = spreadsOf(computed).find((path) =>
+    computed.some(
+      (seen) =>
+        fieldOf(bodyOf(seen), ...path, 'max_new_tokens') === 5 &&
+        requestOf(seen).parameters.max_new_tokens === 5,
+    ),
+  );
+  if (spread?.length === 0)
+    return { reason: 'it gives generate whatever other fields the request has' };
+  const plain = computed.filter(
+    (seen) => Object.keys((spread && fieldOf(bodyOf(seen), ...spread)) ?? {}).length === 0,
+  );
   const lines: string[] = [];
   for (const name of Object.keys(requestOf(study.example).parameters)) {
-    const code = await parameterCode(computed, (seen) => requestOf(seen).parameters[name]);
+    const code = await parameterCode(plain, (seen) => requestOf(seen).parameters[name]);
     if (code === undefined)
       return {
         reason: `the ${name} that it gives generate is neither fixed nor simply a field of the request`,
       };
     lines.push(`  ${name}: ${code},`);
   }
+  if (spread) lines.push(`  ...Object(${fieldCode(spread)}),`);
   const forms = (await textFormsOf(study)).map(({ lines: reading, texts: [text] }) => ({
     code: [
       ...reading,
@@ -127,11 +148,12 @@ async function parameterCode(
   const wants = computed.map(wantOf);
   const usuals = [...new Set(wants.map(literalOf))];
   if (usuals.length === 1) return usuals[0];
-  const most = Math.max(...wants.map(Number));
+  const [least, most] = [Math.min(...wants.map(Number)), Math.max(...wants.map(Number))];
   const codes = fieldsOf(computed).flatMap(({ path }) =>
     usuals.flatMap((usual) => {
       const field = `${fieldCode(path)} ?? ${usual}`;
-      return [field, `Math.min(Number(${field}), ${most})`];
+      const capped = `Math.min(Number(${field}), ${most})`;
+      return [field, `Number(${field})`, capped, `Math.max(${capped}, ${least})`];
     }),
   );
   for (const code of codes) {

@@ -15,7 +15,8 @@ export interface Grammar {
   leaves: string[];
   /** The class that is spoken of here, and how many there are. */
   index?: { name: string; count: number };
-  lists?: (length: number) => List[];
+  /** @param isFixed False if some answers have fewer items than `length`. */
+  lists?: (length: number, isFixed: boolean) => List[];
 }
 
 export interface List {
@@ -29,6 +30,8 @@ export interface List {
 const MOST_DIGITS = 6;
 /** A longer list is a vector, and is not explained place by place. */
 const MOST_PLACES = 16;
+/** How many of an answer's classes may have a label that another has too. */
+const MOST_SHARED = 3;
 
 export class Solver {
   /** What was learnt of each class, by the name that the code has for it. */
@@ -55,11 +58,12 @@ export class Solver {
     grammar: Grammar,
   ): Promise<string | undefined> {
     const length = Math.max(...wants.map((want) => want.length));
-    for (const list of length > 1 ? (grammar.lists?.(length) ?? []) : []) {
+    const isFixed = wants.every((want) => want.length === length);
+    for (const list of length > 1 ? (grammar.lists?.(length, isFixed) ?? []) : []) {
       const item = await this.solve(await itemsOf(list, examples, wants), list.grammar);
       if (item) return list.mapping(item);
     }
-    if (length > MOST_PLACES || wants.some((want) => want.length < length)) return undefined;
+    if (length > MOST_PLACES || !isFixed) return undefined;
     const parts = await this.each(
       examples,
       [...Array(length).keys()],
@@ -77,7 +81,10 @@ export class Solver {
     const keys = [...(wants[0]?.keys() ?? [])];
     const size = Math.max(...wants.map((want) => want.size));
     const isRecordLike = wants.every((want) => [...want.keys()].join('\0') === keys.join('\0'));
-    for (const list of grammar.lists?.(size) ?? []) {
+    for (const list of grammar.lists?.(
+      size,
+      wants.every((want) => want.size === size),
+    ) ?? []) {
       const partsOf = (part: 'keys' | 'values'): Promise<Example[]> =>
         itemsOf(
           list,
@@ -142,7 +149,9 @@ async function itemsOf(list: List, examples: Example[], wants: Value[][]): Promi
   const items: Example[] = [];
   for (const [at, { scope }] of examples.entries()) {
     const [own, want = []] = [await valueOf(list.items, scope), wants[at]];
-    if (!Array.isArray(own) || own.length !== want.length) continue;
+    if (!Array.isArray(own) || own.length < want.length || own.length > want.length + MOST_SHARED)
+      return [];
+    if (own.length !== want.length) continue;
     for (const [place, item] of own.entries())
       items.push({ scope: { ...scope, [list.name]: item as unknown }, want: want[place] as Value });
   }

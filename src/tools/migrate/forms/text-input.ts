@@ -1,8 +1,14 @@
 // The ways from a request to a text, and from there to an encoder's inputs.
 
-import { asJson } from '../../../sdk/handler/body.js';
+import { asJson, fieldOf } from '../../../sdk/handler/body.js';
 import { stringsIn } from '../watching/json-paths.js';
-import { bodyOf, isComputed, type Observation } from '../watching/observation.js';
+import {
+  bodyOf,
+  fieldsOf,
+  isBinding,
+  type Observation,
+  type Path,
+} from '../watching/observation.js';
 import type { Study } from '../watching/observe.js';
 import type { Form } from './best-fit.js';
 import { literalOf, templateOf, valueOf } from './code.js';
@@ -28,7 +34,8 @@ export async function textFormsOf(study: Study): Promise<TextForm[]> {
       const text = isWithin ? templateOf([before, after.join(own)], ['text']) : 'text';
       forms.push({ lines, texts: [text] });
     }
-    if (given.length > 0) forms.push(...withSeveralFields(given, asJson(body), tidying));
+    if (given.length > 0)
+      forms.push(...withSeveralFields(given, asJson(body), fieldsOf(study.observations), tidying));
   }
   return forms;
 }
@@ -60,8 +67,21 @@ function readingOf(
 }
 
 /** A pair, or a prompt that is put together from fields. */
-function withSeveralFields(given: string[], json: unknown, tidying: string): TextForm[] {
-  const fields = (typeof json === 'object' ? stringsIn(json) : []).filter(
+function withSeveralFields(
+  given: string[],
+  json: unknown,
+  asked: Observation['fields'],
+  tidying: string,
+): TextForm[] {
+  const defaults = new Map(
+    asked.flatMap(({ path, usual }) =>
+      typeof usual === 'string' ? [[fieldCode(path), usual] as const] : [],
+    ),
+  );
+  const absent = asked.flatMap(({ path, usual }): [Path, string][] =>
+    typeof usual === 'string' && fieldOf(json, ...path) === undefined ? [[path, usual]] : [],
+  );
+  const fields = [...(typeof json === 'object' ? stringsIn(json) : []), ...absent].filter(
     ([, text]) => text !== '',
   );
   if (fields.length < 2 || given.length > 2) return [];
@@ -81,11 +101,13 @@ function withSeveralFields(given: string[], json: unknown, tidying: string): Tex
     }
     return templateOf(parts, holes);
   });
-  const lines = fields.flatMap(([path], at) =>
-    used.has(at)
-      ? `const text${at + 1} = ${textCode({ code: fieldCode(path), field: path.join('.') })}${tidying};`
-      : [],
-  );
+  const lines = fields.flatMap(([path], at) => {
+    const usual = defaults.get(fieldCode(path));
+    const code = fieldCode(path) + (usual === undefined ? '' : ` ?? ${literalOf(usual)}`);
+    return used.has(at)
+      ? `const text${at + 1} = ${textCode({ code, field: path.join('.') })}${tidying};`
+      : [];
+  });
   return [{ lines, texts }];
 }
 
@@ -100,7 +122,7 @@ export async function encoderForms(
   loadTokenizer: (maxLength?: number) => Promise<object>,
 ): Promise<EncoderForm[]> {
   const lengths = new Set(
-    study.observations.filter(isComputed).map((seen) => feedsOf(seen).input_ids?.dims[1] ?? 0),
+    study.observations.filter(isBinding).map((seen) => feedsOf(seen).input_ids?.dims[1] ?? 0),
   );
   const longest = Math.max(...lengths);
   const padding = lengths.size === 1 ? `, ${longest}` : '';

@@ -36,6 +36,7 @@ function scoresGrammar(
   count: number,
   namesOf: (index: string) => string[],
   others: string[],
+  counts: string[] = [],
 ): Grammar {
   const numbersOf = (index: string): string[] => [
     `probabilities[${index}]`,
@@ -50,25 +51,24 @@ function scoresGrammar(
     index: { name: 'index', count },
   };
   const named = count <= MOST_NAMED_CLASSES ? [...Array(count).keys()].map(String) : [];
-  const lists = (length: number): List[] => [
-    {
-      items: `topK(scores, ${length}).map(({ index }) => index)`,
-      name: 'index',
-      grammar: item,
-      mapping: (code) => mapped(`topK(scores, ${length})`, '{ index }', code),
-    },
-    {
-      items: '[...scores.keys()]',
-      name: 'index',
-      grammar: item,
-      mapping: (code) => mapped('[...scores.keys()]', 'index', code),
-    },
-  ];
+  const best = (length: number | string): List => ({
+    items: `topK(scores, ${length}).map(({ index }) => index)`,
+    name: 'index',
+    grammar: item,
+    mapping: (code) => mapped(`topK(scores, ${length})`, '{ index }', code),
+  });
+  const all: List = {
+    items: '[...scores.keys()]',
+    name: 'index',
+    grammar: item,
+    mapping: (code) => mapped('[...scores.keys()]', 'index', code),
+  };
   const vectors = ['scores', 'probabilities', 'unit'].map((name) => `Array.from(${name})`);
   return {
     leaves: [...(count > 1 ? of('best') : []), ...vectors, ...named.flatMap(numbersOf), ...others],
     index: count > 1 ? { name: 'best', count } : undefined,
-    lists: (length) => lists(length).slice(0, length === count ? 2 : 1),
+    lists: (length, isFixed) =>
+      isFixed ? [best(length), ...(length === count ? [all] : [])] : [...counts, length].map(best),
   };
 }
 
@@ -81,12 +81,16 @@ const withScores = (scores: string): [string, string][] => [
 
 const labelsOf = (index: string): string[] => [`String(${index})`, `labelOf(${index})`];
 
-/** @param echoes What an answer may repeat of its request. */
+/**
+ * @param echoes What an answer may repeat of its request.
+ * @param counts How a request may say how many classes it wants.
+ */
 export function viewsOf(
   outputs: Tensors,
   feeds: Tensors,
   hasTokenizer: boolean,
   echoes: string[],
+  counts: string[] = [],
 ): View[] {
   const raw = Object.keys(outputs).flatMap((name) => {
     const own = memberOf('outputs', name);
@@ -95,13 +99,14 @@ export function viewsOf(
   const others = [...echoes, ...raw];
   const views = Object.entries(outputs).flatMap(([name, tensor]): View[] => {
     const hasTokens = tensor.dims.length === 3 && tensor.dims[1] === feeds.input_ids?.dims[1];
-    if (hasTokens) return tokenViews(name, tensor, 'attention_mask' in feeds, hasTokenizer, others);
+    if (hasTokens)
+      return tokenViews(name, tensor, 'attention_mask' in feeds, hasTokenizer, others, counts);
     const { length } = tensor.data;
     const isClass = length === 1 && !tensor.type.startsWith('float');
     const own = [...(isClass ? labelsOf('scores[0]') : []), ...others];
     const whole: View = {
       names: withScores(`floatsOf(outputs, ${literalOf(name)})`),
-      grammar: scoresGrammar(length, labelsOf, own),
+      grammar: scoresGrammar(length, labelsOf, own, counts),
     };
     const byRow: View = {
       names: [['rows', `unstack(${memberOf('outputs', name)})`]],
@@ -122,6 +127,7 @@ function tokenViews(
   hasMask: boolean,
   hasTokenizer: boolean,
   others: string[],
+  counts: string[],
 ): View[] {
   const width = dims[2] ?? 0;
   const states: [string, string] = ['states', `unstack(${memberOf('outputs', name)})[0]`];
@@ -159,7 +165,7 @@ function tokenViews(
       ),
     ];
   };
-  const grammar = scoresGrammar(width, wordsOf, ['position', ...others]);
+  const grammar = scoresGrammar(width, wordsOf, ['position', ...others], counts);
   const atMask = withScores('toFloat32(unstack(states)[position])');
   const needs = (test: string, what: string): string =>
     `if (${test}) invalidInput('the text must have ${what}');`;
@@ -176,8 +182,16 @@ function tokenViews(
   ];
 }
 
-/** @param truncate The most tokens of a prompt that are read. */
-export function generatedViews(isCausal: boolean, truncate: unknown, echoes: string[]): View[] {
+/**
+ * @param truncate The most tokens of a prompt that are read.
+ * @param marks Words at which the text may be cut.
+ */
+export function generatedViews(
+  isCausal: boolean,
+  truncate: unknown,
+  echoes: string[],
+  marks: string[],
+): View[] {
   const tokens = '(await tokenizer.encode(prompt)).ids.length';
   const start: [string, string] = [
     'start',
@@ -191,9 +205,19 @@ export function generatedViews(isCausal: boolean, truncate: unknown, echoes: str
     `prompt + ${text}.slice(read.length)`,
     `${text}.replaceAll(prompt, '')`,
   ];
+  const splits = marks.map((mark) => `.split(${literalOf(mark)})`);
+  const starts = ['', ...splits.map((split) => `${split}.slice(-1)[0]`)];
+  const ends = [
+    '',
+    ...splits.map((split) => `${split}[0]`),
+    ...(splits.length > 1 ? [`${splits.join('[0]')}[0]`] : []),
+  ];
+  const operandOf = (cut: string): string => (cut.startsWith('prompt + ') ? `(${cut})` : cut);
+  const marked = (cut: string): string[] =>
+    starts.flatMap((from) => ends.map((to) => (from + to ? operandOf(cut) + from + to : cut)));
   const leavesOf = (text: string): string[] =>
-    (isCausal ? cuts(text) : [text]).flatMap((cut) => {
-      const operand = cut.includes(' + ') ? `(${cut})` : cut;
+    (isCausal ? cuts(text) : [text]).flatMap(marked).flatMap((cut) => {
+      const operand = operandOf(cut);
       return [
         cut,
         `${operand}.trim()`,

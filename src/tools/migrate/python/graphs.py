@@ -133,7 +133,7 @@ def save_checkpoint(model: Any, tokenizer: Any, folder: Path) -> None:
     config = json.loads((folder / "config.json").read_text())
     kept = {key: config[key] for key in config if key not in ("task_specific_params", "prefix")}
     (folder / "config.json").write_text(json.dumps(kept, indent=2))
-    save_tokenizer(tokenizer, folder)
+    tokenizer.save_pretrained(folder)
 
 
 def save_tokenizer(tokenizer: Any, folder: Path) -> None:

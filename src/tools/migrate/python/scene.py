@@ -33,6 +33,8 @@ class Scene:
     tokenizers: list[Any] = field(default_factory=list)
     encoded: Any = None
     fields: list[dict[str, Any]] = field(default_factory=list)
+    spreads: list[Any] = field(default_factory=list)
+    has_raised: bool = False
     lost: set[str] = field(default_factory=set)
     unmatched: set[str] = field(default_factory=set)
     """What it did that no generated handler does."""

@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import sys
+import textwrap
 import traceback
 import warnings
 from contextlib import suppress
@@ -84,6 +85,8 @@ class Watcher:
             "statistics": None if outputs else fitted_statistics(scene),
             "tokenized": scene.tokenized,
             "fields": scene.fields,
+            "spreads": scene.spreads,
+            "hasRaised": scene.has_raised,
             "lost": sorted(scene.lost),
             "unmatched": sorted(scene.unmatched),
         }
@@ -188,7 +191,9 @@ class Watcher:
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if frame.filename.startswith(str(self.home))]
         place = f" ({Path(own[-1].filename).name}:{own[-1].lineno})" if own else ""
-        first_lines = " ".join(str(error).strip().splitlines()[:3])[:400]
+        # The exporter goes on to print its graph.
+        words = " ".join(str(error).split("[Caused by")[0].strip().splitlines()[:3])
+        first_lines = textwrap.shorten(words, 400, placeholder=" ...")
         return f"{type(error).__name__}: {first_lines}{place}"
 
 

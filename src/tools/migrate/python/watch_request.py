@@ -19,8 +19,25 @@ class Fields(dict[str, Any]):
 
     def note(self, key: Any, default: Any = None) -> None:
         if Watch.scene and isinstance(key, str):
-            usual = default if isinstance(default, (bool, int, float, str)) else None
+            usual: Any = default if isinstance(default, (bool, int, float, str)) else None
+            usual = {} if isinstance(default, dict) else usual
             Watch.scene.fields.append({"path": [*self.path, key], "usual": usual})
+
+    def note_all(self) -> None:
+        if Watch.scene:
+            Watch.scene.spreads.append(self.path)
+
+    def __iter__(self) -> Iterator[str]:
+        self.note_all()
+        return super().__iter__()
+
+    def keys(self) -> Any:
+        self.note_all()
+        return super().keys()
+
+    def items(self) -> Any:
+        self.note_all()
+        return super().items()
 
     def __getitem__(self, key: str) -> Any:
         self.note(key)
@@ -101,8 +118,10 @@ class Coverage:
             return None
         lines = self.reached.setdefault(code, set(self.earlier.get(code, ())))
 
-        def step(frame: FrameType, _event: str, _argument: Any) -> Any:
+        def step(frame: FrameType, event: str, argument: Any) -> Any:
             lines.add(frame.f_lineno)
+            if event == "exception" and Watch.scene and argument[0] is not StopIteration:
+                Watch.scene.has_raised = True
             return step
 
         return step(frame, "", None)
@@ -114,8 +133,8 @@ class Coverage:
             for line in sorted({line for *_, line in code.co_lines() if line} - lines)
         ]
 
-    def constants(self, handler: Any) -> list[str]:
-        """Short texts that its code could compare a request with."""
+    def constants(self, handler: Any) -> list[Any]:
+        """Short texts and numbers that its code could compare a request or an output with."""
         found: list[Any] = (
             [*vars(handler).values(), *vars(type(handler)).values()] if handler else []
         )
@@ -124,16 +143,16 @@ class Coverage:
                 (m for m in list(sys.modules.values()) if file_of(m) == code.co_filename), None
             )
             found += [code.co_consts, *(getattr(module, name, None) for name in code.co_names)]
-        return list(dict.fromkeys(text for text in texts_in(found) if 0 < len(text) <= 40))
+        return list(dict.fromkeys(one for one in constants_in(found) if 0 < len(str(one)) <= 40))
 
 
 def file_of(module: Any) -> Any:
     return getattr(module, "__dict__", {}).get("__file__")
 
 
-def texts_in(value: Any, depth: int = 0) -> Iterator[str]:
-    if isinstance(value, str):
+def constants_in(value: Any, depth: int = 0) -> Iterator[str | int]:
+    if isinstance(value, str) or type(value) is int:
         yield value
     elif isinstance(value, (list, tuple, set, frozenset, dict)) and depth < 4:
         for item in list(value)[: 8 if depth > 1 else None]:
-            yield from texts_in(item, depth + 1)
+            yield from constants_in(item, depth + 1)

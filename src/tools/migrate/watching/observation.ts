@@ -24,6 +24,8 @@ export interface Probe extends Sample {
   isSoft?: boolean;
   /** Whether a generator should write its own text for it. Others get a made-up one, which takes no time. */
   isRun?: boolean;
+  /** The handler's own word that stood in the made-up text. */
+  mark?: string;
 }
 
 export interface Observation {
@@ -44,7 +46,13 @@ export interface Observation {
   /** `maxLength` is null where the tokenizer was not told to cut. */
   tokenized: { texts: string[]; maxLength: number | null }[];
   /** Each field of the JSON body that was asked for, with the default that came with the question. */
-  fields: { path: Path; usual: boolean | number | string | null }[];
+  fields: { path: Path; usual: boolean | number | string | object | null }[];
+  /** Each object of the JSON body whose fields were all gone through, as `**` does. */
+  spreads: Path[];
+  /** Whether an exception passed through its code. */
+  hasRaised: boolean;
+  /** Set for a probe whose exception it caught and answered without the model. That counts as a failure. */
+  caughtAs?: number;
   lost: string[];
   /** What it did that no generated handler does. */
   unmatched: string[];
@@ -57,7 +65,7 @@ export interface Description {
   ownSteps: string[];
   explains: boolean;
   attributes: { threshold: unknown; ngrams: unknown };
-  constants: string[];
+  constants: (string | number)[];
   /** As `file:line`. */
   unreached: string[];
 }
@@ -66,6 +74,9 @@ export const isAnswered = ({ status }: Observation): boolean => status < 300;
 
 /** Whether it was answered with the model's help. */
 export const isComputed = (seen: Observation): boolean => isAnswered(seen) && seen.calls.length > 0;
+
+/** Whether the forms have to give what it gave. */
+export const isBinding = (seen: Observation): boolean => isComputed(seen) && !seen.request.isSoft;
 
 /** The request as a handler on this worker gets it. */
 export const bodyOf = ({ request }: Observation): unknown =>
@@ -79,4 +90,9 @@ export function fieldsOf(observations: readonly Observation[]): Observation['fie
     if ((fields.get(key)?.usual ?? null) === null) fields.set(key, field);
   }
   return [...fields.values()];
+}
+
+export function spreadsOf(observations: readonly Observation[]): Path[] {
+  const paths = observations.flatMap(({ spreads }) => spreads);
+  return [...new Map(paths.map((path) => [JSON.stringify(path), path])).values()];
 }

@@ -8,18 +8,21 @@ import {
   fieldsOf,
   isAnswered,
   isComputed,
+  spreadsOf,
   type Description,
   type Observation,
   type Probe,
 } from './observation.js';
+import { fieldProbes, spreadProbes } from './field-probes.js';
 import { pictureProbes } from './picture-probes.js';
-import { CONTINUATIONS, stagedOutputs } from './staging.js';
-import { fieldProbes, formProbes, numberProbes, textProbes } from './text-probes.js';
+import { CONTINUATIONS, markedWith, stagedOutputs } from './staging.js';
+import { formProbes, numberProbes, textProbes } from './text-probes.js';
 import type { Watcher } from './watcher.js';
 
 /** The others are only compared. Their tensors would fill the memory. */
 const MOST_WATCHED = 64;
 const MOST_FIELDS = 16;
+const MOST_WORDS = 60;
 
 export interface Study {
   observations: Observation[];
@@ -44,6 +47,8 @@ export async function observe(watcher: Watcher, samples: readonly Sample[]): Pro
     );
   }
   const { constants } = await watcher.describe();
+  const words = constants.filter((one) => typeof one === 'string').slice(0, MOST_WORDS);
+  const numbers = constants.filter((one) => typeof one === 'number');
   const sample = example.request;
   const parsed = asJson(decodeBody(sample.contentType, sample.body));
   const json = typeof parsed === 'object' && parsed !== null ? parsed : undefined;
@@ -66,26 +71,37 @@ export async function observe(watcher: Watcher, samples: readonly Sample[]): Pro
       sent.add(keyOf(probe));
       const isStaged = generates && !probe.isRun;
       const continuation = isStaged ? CONTINUATIONS[sent.size % CONTINUATIONS.length] : undefined;
-      observations.push(await watcher.send(probe, isStaged ? 'staged' : 'probe', { continuation }));
+      const seen = await watcher.send(probe, isStaged ? 'staged' : 'probe', { continuation });
+      const isCaught = seen.hasRaised && isAnswered(seen) && seen.calls.length === 0;
+      observations.push(isCaught ? { ...seen, status: 500, caughtAs: seen.status } : seen);
     }
   };
   // A handler that counts or remembers answers otherwise the second time.
   observations.push(await watcher.send({ ...sample, name: `${sample.name} again` }, 'probe'));
   const isText = isUtf8(sample.body);
-  await send(pictures ?? (isText ? textProbes(sample, json, constants) : []));
+  await send(pictures ?? (isText ? textProbes(sample, json, words) : []));
   if (isText) await send(formProbes(sample, json));
   if (json) await send(numberProbes(sample, json));
   // One field's probes can lead the handler to ask for another.
   for (let at = 0; at < MOST_FIELDS; at++) {
     const field = fieldsOf(observations)[at];
-    if (field) await send(fieldProbes(sample, json, field, constants));
+    if (field) await send(fieldProbes(sample, json, field, { words, numbers }, generates));
   }
+  for (const path of spreadsOf(observations)) await send(spreadProbes(sample, json, path));
 
   const [call, ...others] = example.calls;
   if (generates) {
     for (const [at, continuation] of CONTINUATIONS.entries()) {
       const request = { ...sample, name: `${sample.name} with made-up text ${at + 1}` };
       observations.push(await watcher.send(request, 'staged', { continuation }));
+    }
+    for (const mark of words) {
+      const request = {
+        ...sample,
+        name: `${sample.name} with ${JSON.stringify(mark)} in a made-up text`,
+        mark,
+      };
+      observations.push(await watcher.send(request, 'staged', { continuation: markedWith(mark) }));
     }
   } else if (call && others.length === 0) {
     const namesClasses = example.isText || example.body.includes('"');

@@ -27,6 +27,9 @@ export const CONTINUATIONS = [
   '',
 ];
 
+/** A handler may cut a text at a word of its own, such as "User:". */
+export const markedWith = (word: string): string => ` first${word}second ${word} third`;
+
 /** @param namesClasses Whether the answers hold text, so that each class has to win once. */
 export function* stagedOutputs(
   outputs: Tensors,

@@ -3,19 +3,16 @@
 
 import { isRecord } from '../../../formats/values/record.js';
 import { stringifyJson } from '../../../formats/values/json-write.js';
-import { fieldOf } from '../../../sdk/handler/body.js';
 import type { Sample } from '../../compare/samples.js';
 import { stringsIn, withValue } from './json-paths.js';
-import type { Observation, Probe } from './observation.js';
+import type { Probe } from './observation.js';
 
 const MESSY =
   "Don't MISS it!!! <b>Café</b> &amp; naïve_users: @sam #deal 12,345.6% (see https://example.com/a?b=1, or me@example.com) 日本語 🙂";
 const FILLER = 'The ferry leaves at dawn, and it reaches the islands before noon. ';
-const MOST_CONSTANTS = 40;
 
 /** A text with its variants, each under the words that describe it. */
 function variantsOf(text: string, constants: readonly string[]): [string, string, boolean?][] {
-  const some = constants.slice(0, MOST_CONSTANTS);
   return [
     ['untidy text added', `${text} ${MESSY}`, true],
     ['spaces and line breaks added', ` \t${text.replace(' ', '   ')}\r\nOne MORE line.\n\n `, true],
@@ -25,10 +22,11 @@ function variantsOf(text: string, constants: readonly string[]): [string, string
     ['100 words added', `${text} ${FILLER.repeat(8)}`, true],
     ['1,200 words added', `${text} ${FILLER.repeat(100)}`],
     ['one short word', 'Hi'],
+    ['one letter', 'a'],
     ['an empty text', ''],
     ['a blank text', '  '],
     ["its handler's own words added", `${text} ${constants.join(' ')}`],
-    ...some.map((word): [string, string] => [`the text ${JSON.stringify(word)}`, word]),
+    ...constants.map((word): [string, string] => [`the text ${JSON.stringify(word)}`, word]),
   ];
 }
 
@@ -46,12 +44,21 @@ export function textProbes(sample: Sample, json: unknown, constants: readonly st
       isRun,
     }));
   }
-  return stringsIn(json).flatMap(([path, own]) =>
-    variantsOf(own, constants).map(([what, text, isRun]) => ({
+  return stringsIn(json).flatMap(([path, own]) => [
+    ...variantsOf(own, constants).map(([what, text, isRun]) => ({
       ...probeOf(sample, `${what} in "${path.join('.')}"`, withValue(json, path, text)),
       isRun,
     })),
-  );
+    {
+      ...probeOf(
+        sample,
+        `a list of texts in "${path.join('.')}"`,
+        withValue(json, path, [own, 'Hi']),
+      ),
+      isRun: true,
+      isSoft: true,
+    },
+  ]);
 }
 
 /** Other numbers in its lists, and more rows. */
@@ -102,45 +109,5 @@ export function formProbes(sample: Sample, json: unknown): Probe[] {
     sent('as application/json', 'application/json'),
     ...(text === undefined ? [] : bare(text)),
     sent('as an empty object', 'application/json', Buffer.from('{}')),
-  ];
-}
-
-/** Gives each field that the handler asks for other values, whether or not a sample has it. */
-export function fieldProbes(
-  sample: Sample,
-  json: unknown,
-  { path, usual }: Observation['fields'][number],
-  constants: readonly string[],
-): Probe[] {
-  const [own, name] = [fieldOf(json, ...path), `"${path.join('.')}"`];
-  if (isRecord(own) || Array.isArray(own)) return [];
-  const [first] = stringsIn(json);
-  const text = first?.[1] ?? sample.body.toString();
-  const known = own ?? usual;
-  const isWhole = Number.isInteger(known) && !/temp|_p$|penalty|thresh/i.test(name);
-  const values: unknown[] =
-    typeof known === 'number'
-      ? isWhole
-        ? [known + 1, 1, 2, 4 * known + 100]
-        : [0.9 * known, known / 4, known + 1]
-      : typeof known === 'boolean'
-        ? [!known]
-        : typeof own === 'string'
-          ? []
-          : [`${text} again`, 3, 0.5, true, ...constants.slice(0, MOST_CONSTANTS)];
-  const asJson = json === undefined ? { ...sample, contentType: 'application/json' } : sample;
-  const withField = (value: unknown, from = json): Probe =>
-    probeOf(
-      asJson,
-      `${name} as ${stringifyJson(value).slice(0, 40)}`,
-      withValue(from, path, value),
-    );
-  const without = first && withValue(json, first[0], undefined);
-  return [
-    ...values.map((value, at) => ({ ...withField(value), isRun: at === 0 })),
-    ...(own === undefined ? [] : [probeOf(sample, `no ${name}`, withValue(json, path, undefined))]),
-    ...(own === undefined && without
-      ? [probeOf(sample, `its text moved to ${name}`, withValue(without, path, text))]
-      : []),
   ];
 }

@@ -132,6 +132,13 @@ export function handlerText(design: Design, origin: string, isGreedy = false): s
     `export async function initialize(context: Context) {\n${indented([...state.map(([name, code]) => `const ${name} = ${code};`), `return { ${names.join(', ')} };`].join('\n'))}\n}`,
     'type State = Awaited<ReturnType<typeof initialize>>;',
   ];
+  const shortcut = stage('shortcut', [['body', 'unknown'], own], '');
+  parts.push(
+    ...shortcut.map(
+      (text) =>
+        `/** The answer to a request that needs no model, and otherwise undefined. */\n${text}`,
+    ),
+  );
   if (shape.kind === 'generator') {
     const request = '{ body: unknown; prompt: string; context: Context; idx: number }';
     parts.push(
@@ -142,7 +149,7 @@ export function handlerText(design: Design, origin: string, isGreedy = false): s
         '',
       ),
       `export const handle = wrapBuiltIn(${literalOf(shape.builtIn)}, {
-  initialize,
+  initialize,${stages.shortcut ? '\n  shortcut,' : ''}
   request: ${isGreedy ? `(body) => preprocess(body).then(({ inputs, parameters }) => ({ inputs, parameters: { ...parameters, ${GREEDY} } }))` : 'preprocess'},
   async answer(results: { generated_token_ids: Int32Array }[], body, state, context, idx) {
     const sequences = results.map((result) => Array.from(result.generated_token_ids));

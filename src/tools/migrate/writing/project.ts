@@ -82,7 +82,7 @@ export function someOf(
       one.answer,
       ...one.parameters.map(({ body }) => body),
     ].reduce((sum, { byteLength }) => sum + byteLength, 0);
-    const kind = `${one.isSample} ${one.isStaged}`;
+    const kind = `${one.isSample} ${one.isStaged} ${one.isShortcut}`;
     const { count, bytes } = spent.get(kind) ?? { count: 0, bytes: 0 };
     if (count > 0 && !isNamed(one) && (count >= MOST_CASES || bytes + size > MOST_BYTES))
       return false;

@@ -21,6 +21,14 @@ const testOf = (
 ${lines.map((line) => `  ${line}\n`).join('')}  expect(differenceFrom(${recorded}, given)).toBeUndefined();
 });`;
 
+const SHORTCUT = testOf(
+  'all.filter(({ isStaged }) => !isStaged)',
+  'shortcut',
+  'body, answer, isShortcut',
+  ['const given = await shortcut(body, state);'],
+  'isShortcut ? answer : null',
+);
+
 /** For handlers that are each one function of the request. */
 export function functionTests(names: readonly string[], module: string): string {
   const tests = names.map((name) =>
@@ -113,10 +121,10 @@ import { differenceFrom, ${isWhole ? 'loadModel, ' : ''}mockContext, readRecordi
 import { expect, test } from 'vitest';
 import { initialize, ${Object.keys(stages).join(', ')} } from './handler.js';
 
-const cases = ${READ('handle')};
+${stages.shortcut ? `const all = ${READ('handle')};\nconst cases = all.filter(({ isShortcut }) => !isShortcut);` : `const cases = ${READ('handle')};`}
 ${isGenerator ? '' : 'const real = cases.filter(({ isStaged }) => !isStaged);\n'}${isWhole ? 'const samples = cases.filter(({ isSample }) => isSample);\nconst model = await loadModel(import.meta.dirname);\n' : ''}const contextOf = () => mockContext({ modelDir: import.meta.dirname${config} });
 const state = await initialize(contextOf());
 
-${[...tests, ...(isWhole ? [whole] : [])].join('\n\n')}
+${[...(stages.shortcut ? [SHORTCUT] : []), ...tests, ...(isWhole ? [whole] : [])].join('\n\n')}
 `;
 }

@@ -1,10 +1,10 @@
 // Whether a built-in with settings could stand in for a handler of pictures. No built-in for text
 // can: each reads JSON and refuses a blank text, which a handler of one's own does otherwise.
 
-import type { Design } from './design.js';
-import type { AnswerMatch } from './forms/answers.js';
-import type { PictureForm } from './forms/picture-input.js';
-import type { Study } from './watching/observe.js';
+import type { Design } from '../design.js';
+import type { AnswerMatch } from '../forms/answers.js';
+import type { PictureForm } from '../forms/picture-input.js';
+import type { Study } from '../watching/observe.js';
 
 const TOP_LABELS =
   /^new Map\(topK\(scores, (\d+)\)\.map\(\(\{ index \}\) => \[(labelOf|String)\(index\), probabilities\[index\]\]\)\)$/;

@@ -2,19 +2,19 @@
 
 import { copyFileSync, cpSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { makeFolder } from '../../formats/files/make-folder.js';
-import { readOnnxOutline } from '../../formats/onnx-file/onnx-outline.js';
-import { toFloat32, type Tensor } from '../../formats/tensor/tensor.js';
-import type { Tensors } from '../../inference/onnx/model.js';
-import { onnxRuntime } from '../../inference/onnx/runtime.js';
-import { servedValues, type TensorSpec } from '../../inference/onnx/served-values.js';
-import { messageOf } from '../../sdk/handler/errors.js';
-import { buildModel } from '../export/export-model.js';
-import { checkModelKind } from '../export/model-kind.js';
-import { scratchFolder } from '../models/archive/scratch.js';
-import { VERIFICATION_FILE } from '../models/verification.js';
-import { isComputed, type Call, type Observation } from './watching/observation.js';
-import type { Watcher } from './watching/watcher.js';
+import { makeFolder } from '../../../formats/files/make-folder.js';
+import { readOnnxOutline } from '../../../formats/onnx-file/onnx-outline.js';
+import { toFloat32, type Tensor } from '../../../formats/tensor/tensor.js';
+import type { Tensors } from '../../../inference/onnx/model.js';
+import { onnxRuntime } from '../../../inference/onnx/runtime.js';
+import { servedValues, type TensorSpec } from '../../../inference/onnx/served-values.js';
+import { messageOf } from '../../../sdk/handler/errors.js';
+import { buildModel } from '../../export/export-model.js';
+import { checkModelKind } from '../../export/model-kind.js';
+import { scratchFolder } from '../../models/archive/scratch.js';
+import { VERIFICATION_FILE } from '../../models/verification.js';
+import { isBinding, type Call, type Observation } from '../watching/observation.js';
+import type { Watcher } from '../watching/watcher.js';
 
 /** Of an output's largest value. Float32 sums in another order stay far below it. */
 const TOLERANCE = 2e-3;
@@ -42,7 +42,7 @@ export async function writeGraph(
 ): Promise<Graph> {
   const [file, path] = [fileOf(example), join(dir, fileOf(example))];
   const runs = observations
-    .filter((seen) => seen.kind !== 'staged' && !seen.request.isSoft && isComputed(seen))
+    .filter((seen) => seen.kind !== 'staged' && isBinding(seen))
     .flatMap((seen) =>
       seen.calls.flatMap((call) => (call.model === example.model ? { seen, call } : [])),
     );

@@ -55,7 +55,7 @@ test.each(MOVED)('%s is migrated, and agrees on requests that were no samples', 
 test('the report says what is lost, and how a handler that samples was proved', () => {
   expect(models.piped.lost).toContain('Its metric Texts is not recorded.');
   expect(models.catching.lost.join()).toMatch(/caught an exception now gets 400: .*1,200 words/);
-  expect(models.catching.lost.join()).toMatch(/now refused with 400: .*a list of texts/);
+  expect(models.chat.lost.join()).toMatch(/now refused with 400: .*a list of texts/);
   expect(models.embedding.lost.join()).not.toContain('fails with 422');
   expect(models.sampling).toMatchObject({
     status: 'migrated',

@@ -118,6 +118,8 @@ test("Optimum's T5 gets the recipes of a generator", async () => {
   );
   expect(agreements['int8 by rows']).toBeGreaterThan(0.85);
   expect(agreements['8-bit blocks']).toBeGreaterThan(agreements['4-bit blocks']);
+  // It batches continuously, so a second worker would stall the frontend.
+  expect(new Set(report.layouts.map(({ workers }) => workers))).toEqual(new Set([1]));
 });
 
 test('export gives a generator 4 bits, and refuses them to another model', async () => {

@@ -1,16 +1,23 @@
 // The built-in tasks. A new one is a record here, and its handler file.
 
 import {
+  CHAT_TEMPLATE,
   CHECKPOINT_CONFIG,
   LABEL_FILES,
+  LANGUAGE_NAMES,
   SENTENCE_FILES,
+  SPEECH_FEATURES,
   TOKENIZER_FILES,
 } from '../src/formats/model-dir/companions.js';
 import type { Inspection } from '../src/formats/model-dir/unsupported.js';
 import type { GeneratorKind } from '../src/inference/generation/setting-rules.js';
 import type { Graph, Input, Task } from './task.js';
 
-const TENSORS: Input = { kind: 'tensors', libraries: ['onnxruntime-node'], companions: [] };
+const TENSORS: Input = {
+  kind: 'tensors',
+  libraries: ['onnxruntime-node', 'csv-parse'],
+  companions: [],
+};
 
 const TEXT: Input = {
   kind: 'text',
@@ -33,6 +40,19 @@ const IMAGES: Input = {
   inspection: async () => (await import('../src/inference/vision/inspections.js')).inspectProcessor,
 };
 
+const AUDIO: Input = {
+  ...TEXT,
+  kind: 'audio',
+  proof: async () => (await import('./proofs/speech.js')).transcribing,
+  libraries: [
+    ...TEXT.libraries,
+    'music-metadata',
+    '@alexanderolsen/libsamplerate-js',
+    ...['wav', 'mp3', 'flac', 'vorbis', 'opus'].map((codec) => `@audio/decode-${codec}`),
+  ],
+  companions: [...TEXT.companions, 'preprocessor_config.json', SPEECH_FEATURES, LANGUAGE_NAMES],
+};
+
 const ENCODING: Task['cost'] = ['inputs', 'characters', 'textLength', 'tokens'];
 const GENERATING: Task['cost'] = [
   'inputs',
@@ -48,6 +68,11 @@ const GREETING = 'Hello, world.';
 /** One grey pixel, as a PNG in base64. */
 const PIXEL =
   'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==';
+
+/** One sample of silence, as a WAV file in base64. */
+const SILENCE = 'UklGRiYAAABXQVZFZm10IBAAAAABAAEAgD4AAAB9AAACABAAZGF0YQIAAAAAAA==';
+
+const always = (): boolean => true;
 
 const generationInspection = async (kind: GeneratorKind): Promise<Inspection> =>
   (await import('../src/inference/generation/inspection.js')).generationInspection(kind);
@@ -82,7 +107,8 @@ const TEXT2TEXT: Task = {
   },
   reads: TEXT,
   cost: GENERATING,
-  companions: ['generation_config.json'],
+  companions: ['generation_config.json', CHAT_TEMPLATE],
+  servesOpenAi: always,
   inspection: () => generationInspection('encoder-decoder'),
   config: { ...BATCHED, continuousBatching: true },
   sample: GREETING,
@@ -103,7 +129,45 @@ const useOfText2Text = (name: 'summarization' | 'translation', load: Task['load'
   inspection: () => generationInspection(name),
 });
 
+const TEXT_CLASSIFIER: Task = {
+  handler: 'text_classifier',
+  load: () => import('./text-classifier.js'),
+  fits: (graph) => takesText(graph) && graph.outputRank === 2 && graph.gives('logits'),
+  checkpoint: { name: 'text-classification', architectures: ['ForSequenceClassification'] },
+  reads: TEXT,
+  cost: ENCODING,
+  companions: LABEL_FILES,
+  config: BATCHED,
+  sample: GREETING,
+  proof: async () => (await import('./proofs/encoders.js')).classifying,
+  comparison: 'ranking',
+  measure: 'top labels',
+  servesOpenAi: ({ id2label }) => Object.keys(id2label ?? {}).length === 1,
+  signatureName: 'predict_text',
+  answersWithLabels: true,
+};
+
 export const TASKS: readonly Task[] = [
+  {
+    handler: 'speech_recognition',
+    load: () => import('./speech-recognition.js'),
+    fits: (graph) => graph.takes('source_mask') && graph.hasOwnArchitecture(),
+    checkpoint: {
+      name: 'automatic-speech-recognition',
+      architectures: ['WhisperForConditionalGeneration'],
+      encoderDecoder: true,
+      cached: true,
+    },
+    reads: AUDIO,
+    cost: ['audioSeconds'],
+    companions: ['generation_config.json'],
+    inspection: async () =>
+      (await import('../src/inference/speech/settings.js')).inspectSpeechModel,
+    config: { ...BATCHED, continuousBatching: true },
+    sample: SILENCE,
+    comparison: 'numbers',
+    servesOpenAi: always,
+  },
   TEXT2TEXT,
   useOfText2Text('summarization', () => import('./summarization.js')),
   useOfText2Text('translation', () => import('./translation.js')),
@@ -120,7 +184,8 @@ export const TASKS: readonly Task[] = [
     },
     reads: TEXT,
     cost: GENERATING,
-    companions: ['generation_config.json'],
+    companions: TEXT2TEXT.companions,
+    servesOpenAi: always,
     inspection: () => generationInspection('causal'),
     config: { ...BATCHED, continuousBatching: true },
     sample: GREETING,
@@ -162,23 +227,26 @@ export const TASKS: readonly Task[] = [
     proof: async () => (await import('./proofs/encoders.js')).embedding,
     comparison: 'cosine',
     measure: 'cosine',
+    servesOpenAi: always,
     signatureName: 'embed_text',
   },
+  TEXT_CLASSIFIER,
   {
-    handler: 'text_classifier',
-    load: () => import('./text-classifier.js'),
-    fits: (graph) => takesText(graph) && graph.outputRank === 2 && graph.gives('logits'),
-    checkpoint: { name: 'text-classification', architectures: ['ForSequenceClassification'] },
+    handler: 'zero_shot_classification',
+    load: () => import('./zero-shot-classification.js'),
+    // Its graph is any classifier's, so a model has it only if it is asked for.
+    fits: () => false,
+    graphOf: TEXT_CLASSIFIER,
+    checkpoint: { name: 'zero-shot-classification', architectures: [] },
     reads: TEXT,
     cost: ENCODING,
-    companions: LABEL_FILES,
+    companions: [],
     config: BATCHED,
-    sample: GREETING,
-    proof: async () => (await import('./proofs/encoders.js')).classifying,
+    sample:
+      '{"inputs": "Hello, world.", "parameters": {"candidate_labels": ["greeting", "threat"]}}',
+    proof: async () => (await import('./proofs/encoders.js')).entailing,
     comparison: 'ranking',
     measure: 'top labels',
-    signatureName: 'predict_text',
-    answersWithLabels: true,
   },
   {
     handler: 'token_classification',
@@ -228,6 +296,21 @@ export const TASKS: readonly Task[] = [
     comparison: 'boxes',
     measure: 'detections',
     answersWithLabels: true,
+  },
+  {
+    handler: 'image_feature_extraction',
+    load: () => import('./image-feature-extraction.js'),
+    fits: (graph) =>
+      takesImage(graph) && graph.gives('image_embedding') && graph.hasOwnArchitecture(),
+    checkpoint: { name: 'image-feature-extraction', architectures: ['Model'] },
+    reads: IMAGES,
+    cost: SEEING,
+    companions: [],
+    config: BATCHED,
+    sample: PIXEL,
+    proof: async () => (await import('./proofs/images.js')).embeddingPictures,
+    comparison: 'cosine',
+    measure: 'cosine',
   },
   {
     handler: 'image_classifier',

@@ -18,5 +18,6 @@ export const handle = defineEncoder({
     prompt_name: shortText,
     truncate_dim: expects.whole(1),
   },
+  openAi: 'embeddings',
   initialize: loadEmbedder,
 });

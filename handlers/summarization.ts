@@ -2,4 +2,4 @@
 
 import { defineGenerator } from 'torchserve-node/text';
 
-export const handle = defineGenerator('summarization');
+export const handle = defineGenerator('summarization', { openAi: true });

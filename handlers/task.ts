@@ -31,8 +31,10 @@ export interface Task {
   proof?: () => Promise<Proof>;
   /** How two of its answers are compared. */
   comparison: Comparison;
-  /** What `optimize` counts, to say how far a variant's answers are the model's own. */
-  measure: Measure;
+  /** What `optimize` counts, to say how far a variant's answers are the model's own. Without it, `optimize` refuses. */
+  measure?: Measure;
+  /** Whether the model with this `config.json` serves OpenAI's routes. */
+  servesOpenAi?: (config: Record<string, unknown>) => boolean;
   /** For a versioned bundle's `model.assets`: mead-baseline's name for the task, where it has one. */
   signatureName?: string;
   answersWithLabels?: boolean;
@@ -54,8 +56,8 @@ export interface CheckpointTask {
 
 /** A kind of request, and what reading it takes. */
 export interface Input {
-  kind: 'tensors' | 'text' | 'images';
-  /** Native libraries, which a standalone archive must carry. */
+  kind: 'tensors' | 'text' | 'images' | 'audio';
+  /** The libraries that are not bundled, which a standalone archive must carry. */
   libraries: readonly string[];
   companions: readonly string[];
   /** Finds the settings in those files that are not implemented. */

@@ -25,6 +25,7 @@ interface Parameters {
 
 export const handle = defineEncoder<Parameters, Float32Array>({
   fields: ['text', 'text_pair'],
+  openAi: 'rerank',
   parameters: {
     function_to_apply: expects.oneOf('softmax', 'sigmoid', 'none'),
     top_k: expects.whole(1),

@@ -2,4 +2,4 @@
 
 import { defineGenerator } from 'torchserve-node/text';
 
-export const handle = defineGenerator('causal');
+export const handle = defineGenerator('causal', { openAi: true });

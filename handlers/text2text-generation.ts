@@ -2,4 +2,4 @@
 
 import { defineGenerator } from 'torchserve-node/text';
 
-export const handle = defineGenerator('encoder-decoder');
+export const handle = defineGenerator('encoder-decoder', { openAi: true });

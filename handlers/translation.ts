@@ -2,4 +2,4 @@
 
 import { defineGenerator } from 'torchserve-node/text';
 
-export const handle = defineGenerator('translation');
+export const handle = defineGenerator('translation', { openAi: true });

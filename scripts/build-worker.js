@@ -14,7 +14,10 @@ const PARTS = {
   'worker-onnx': /^(handlers\/base-handler|src\/(inference|public)\/onnx(?!\/shared))/,
   'worker-sharing': /^src\/inference\/onnx\/shared\//,
   'worker-tasks':
-    /^(handlers\/(?!catalogue|base-handler)|src\/(inference|public)\/(text|vision|generation)|src\/worker\/energy)/,
+    /^(handlers\/(?!catalogue|base-handler|speech)|src\/(inference|public)\/(text|vision|generation(?!\/openai))|src\/worker\/energy)/,
+  'worker-chat': /^(src\/inference\/generation\/openai|node_modules\/@huggingface\/jinja)\//,
+  'worker-schemas': /^node_modules\/@huggingface\/transformers-structured-output\//,
+  'worker-speech': /^(handlers\/speech|src\/(inference|public)\/(audio|speech))/,
 };
 const NAMES = [CORE, ...Object.keys(PARTS)];
 /** pino's own writers. The worker gives it another, and they take longer to load than all the rest of it. */
@@ -45,7 +48,7 @@ export async function buildWorker(common, folder) {
       define: { 'import.meta.url': 'workerUrl', 'performance.now': 'readClock' },
       banner: { js: BANNER },
       footer: { js: '})' },
-      plugins: [crossing((file) => otherPartOf(name, file), offered)],
+      plugins: [...common.plugins, crossing((file) => otherPartOf(name, file), offered)],
     });
 
   for (const name of NAMES)

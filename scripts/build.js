@@ -3,6 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildWorker } from './build-worker.js';
@@ -13,15 +14,27 @@ const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // These start from the worker's bytecode, and a standalone archive has no other copy of them.
 const IN_EVERY_WORKER = ['js-yaml', 'onnxruntime-common', 'pino', 'uuid'];
-// These are a few kilobytes, and run only once a BMP comes, or a config has an unknown key.
-const BUNDLED = [...IN_EVERY_WORKER, 'fast-bmp', 'leven'];
+// These are small, and run only once they are needed: for a BMP, a config's unknown key, a chat, a schema.
+const SCHEMAS = '@huggingface/transformers-structured-output';
+const BUNDLED = [...IN_EVERY_WORKER, 'fast-bmp', 'leven', '@huggingface/jinja', SCHEMAS];
+
+const standIn = {
+  name: 'stand-in',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^@huggingface\/transformers$/ }, ({ importer }) =>
+      importer.includes(SCHEMAS)
+        ? { path: resolve('scripts/transformers-stand-in.js') }
+        : undefined,
+    ),
+};
 
 const common = {
   bundle: true,
   platform: 'node',
   target: 'node20',
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-  loader: { '.py': 'text' },
+  loader: { '.py': 'text', '.opus': 'base64' },
+  plugins: [standIn],
   logLevel: 'warning',
 };
 
@@ -43,6 +56,7 @@ await build({
     onnx: 'src/public/onnx.ts',
     text: 'src/public/text.ts',
     vision: 'src/public/vision.ts',
+    audio: 'src/public/audio.ts',
     handlers: 'handlers/classes/index.ts',
     testing: 'src/tools/testing/index.ts',
     protocol: 'protocol/index.ts',

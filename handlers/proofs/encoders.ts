@@ -39,6 +39,31 @@ export const classifying: Proof = {
   closer: withLowerLimit,
 };
 
+export const entailing: Proof = {
+  settings: ['candidate_labels', 'hypothesis_template', 'multi_label'],
+  samples(model) {
+    const labels = { candidate_labels: ['joy', 'a trip'] };
+    return [
+      ...Object.entries(textsFor(model)).map(([name, inputs]) => ({
+        name,
+        inputs,
+        parameters: labels,
+      })),
+      { name: 'one label', inputs: 'A joy.', parameters: { candidate_labels: 'joy' } },
+      {
+        name: 'a list, with each label by itself',
+        inputs: LIST,
+        parameters: {
+          candidate_labels: 'yes, no,Émile',
+          hypothesis_template: 'It is {}!',
+          multi_label: true,
+        },
+      },
+    ];
+  },
+  closer: withLowerLimit,
+};
+
 export const embedding: Proof = {
   settings: ['normalize', 'prompt', 'prompt_name', 'truncate_dim'],
   samples: (model) => [

@@ -101,8 +101,28 @@ async function samples(model: ProvedModel, searchesByDefault: boolean): Promise<
   );
 }
 
+/** Not every template takes a system message. */
+function chats({ chats, maxLength }: ProvedModel): ProofSample[] {
+  const inputs = [
+    { role: 'user', content: 'Who keeps the lighthouse?' },
+    { role: 'assistant', content: ' Maria does.\n' },
+    { role: 'user', content: 'Since when, Zoë?' },
+  ];
+  const parameters = { max_new_tokens: FEW_STEPS, ...GREEDY };
+  if (!chats || maxLength < LONG_PROMPT) return [];
+  return [
+    { name: 'a chat', inputs, parameters },
+    {
+      name: 'a chat with a system message',
+      inputs: [{ role: 'system', content: 'Be brief.' }, ...inputs],
+      parameters,
+    },
+  ];
+}
+
 export const continuing: Proof = {
-  samples: (model) => samples(model, false),
+  format: { chats: true },
+  samples: async (model) => [...(await samples(model, false)), ...chats(model)],
   settings: [
     'max_new_tokens',
     'max_length',
@@ -132,6 +152,7 @@ export const continuing: Proof = {
     'tgt_lang',
     'clean_up_tokenization_spaces',
     'return_full_text',
+    'continue_final_message',
   ],
   pinned: { do_sample: false, stream: undefined, seed: undefined },
   greedy: GREEDY,
@@ -140,6 +161,7 @@ export const continuing: Proof = {
 /** Its pipelines search with beams, and answer a list with one flat list if each input has one text. */
 export const rewriting: Proof = {
   ...continuing,
+  format: {},
   samples: (model) => samples(model, true),
   list: (answers) => (answers.flat().length === answers.length ? answers.flat() : answers),
 };

@@ -29,6 +29,12 @@ export const labelling: Proof = {
   answer: byLabel,
 };
 
+export const embeddingPictures: Proof = {
+  ...anyPicture,
+  settings: ['normalize'],
+  question: (_, { normalize = true }) => ({ options: { normalize }, readout: 'image-embedding' }),
+};
+
 const above = (found: Detection[], { threshold = USUAL_THRESHOLD }: Parameters): Detection[] =>
   found.filter(({ score }) => score >= Number(threshold)).sort((a, b) => b.score - a.score);
 

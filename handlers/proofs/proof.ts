@@ -8,7 +8,7 @@ export interface Proof {
   /** The name of the Transformers pipeline, where that is not the task's. */
   pipeline?: string;
   /** How the handler reads a text request. */
-  format?: { fields?: readonly string[]; keepsLineEnds?: boolean };
+  format?: { fields?: readonly string[]; keepsLineEnds?: boolean; chats?: boolean };
   /** The keys under `handler:` that count as parameters, where a request gives none. */
   settings?: readonly string[];
   /** What a request must ask for to have one right answer. */
@@ -28,7 +28,7 @@ export interface Question {
   /** The keyword arguments of the pipeline's call. */
   options: Parameters;
   /** For an answer that is made from what the pipeline gives for each token or pixel. */
-  readout?: 'embedding' | 'likeliest-classes';
+  readout?: 'embedding' | 'image-embedding' | 'likeliest-classes';
 }
 
 export interface Closer {
@@ -38,8 +38,19 @@ export interface Closer {
 }
 
 export type ProofSample = { name: string } & (
-  { text: string } | { inputs: unknown; parameters?: Parameters } | { picture: Picture }
+  | { text: string }
+  | { inputs: unknown; parameters?: Parameters }
+  | { picture: Picture }
+  | { speech: Speech; parameters: Parameters }
 );
+
+export interface Speech {
+  clips: ('ferry' | 'apples' | 'greeting')[];
+  /** It is cut off there. */
+  seconds: number;
+  /** Whether the clips come again until then. */
+  repeats?: boolean;
+}
 
 export interface Picture {
   width: number;
@@ -55,6 +66,7 @@ export interface ProvedModel {
   json(name: string): Record<string, unknown>;
   maxLength: number;
   mask: string;
+  chats: boolean;
   /** Words from all over its vocabulary, which even a tiny model knows. */
   ownWords: string;
   /** As much of the text's start as takes no more than this many tokens, with the special ones. */

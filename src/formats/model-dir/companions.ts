@@ -7,6 +7,12 @@ export const CHECKPOINT_CONFIG = 'config.json';
 /** What `export` writes of a Marian checkpoint's source.spm. */
 export const MARIAN_SOURCE = 'source_spm.json';
 
+export const CHAT_TEMPLATE = 'chat_template.jinja';
+
+/** What `export` writes for a speech model: the graph of its spectrogram, and its languages' codes by name. */
+export const SPEECH_FEATURES = 'speech_features.onnx';
+export const LANGUAGE_NAMES = 'language_names.json';
+
 export const TOKENIZER_FILES = [
   'tokenizer.json',
   'tokenizer_config.json',

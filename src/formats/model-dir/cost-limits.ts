@@ -36,6 +36,7 @@ export const COST_UNITS = {
     noun: 'pixels for the model',
     weight: 1 / 512,
   },
+  audioSeconds: { setting: 'maxAudioSeconds', usual: 1800, noun: 'seconds of audio', weight: 0 },
 } as const satisfies Record<string, CostUnit>;
 
 export type LimitedUnit = keyof typeof COST_UNITS;

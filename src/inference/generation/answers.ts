@@ -1,7 +1,8 @@
 // From a request's finished sequences to the answer that its pipeline gives.
 
 import type { Completion } from './completion.js';
-import { echoOf, type Reader, type Request } from './read-request.js';
+import type { Message } from './chat/messages.js';
+import { repeatedOf, type Chat, type Reader, type Request } from './read-request.js';
 import type { GeneratorKind, Settings } from './setting-rules.js';
 
 /** How the keys of an answer begin. */
@@ -26,13 +27,21 @@ export async function answerOf(request: Request, reader: Reader): Promise<unknow
         return { [`${key}_token_ids`]: Int32Array.from([...first.sequence.start, ...ids]) };
       // As in Python, padding that is no special token shows in the text.
       const text = await first.textOf(ids.filter((id) => id >= 0));
-      return { [`${key}_text`]: `${echoOf(request, reader, index)}${text}` };
+      return { [`${key}_text`]: extended(repeatedOf(request, reader, index), text) };
     });
   };
   const answers = await Promise.all(prompts.map((_, index) => Promise.all(answersTo(index))));
   // The pipelines differ in how they answer a list.
   const isNested = isList && (reader.isCausal || settings.num_return_sequences > 1);
   return isNested ? answers : answers.flat();
+}
+
+function extended(prompt: string | Chat, text: string): string | Message[] {
+  if (typeof prompt === 'string') return prompt + text;
+  const { messages, continues } = prompt;
+  if (!continues) return [...messages, { role: 'assistant', content: text }];
+  const { role, content } = messages.at(-1) as Message;
+  return messages.with(-1, { role, content: content + text });
 }
 
 /** A prompt's texts are the rows of one tensor in Python. */

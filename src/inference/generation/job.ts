@@ -11,7 +11,18 @@ import type { Scores } from './strategies/strategy.js';
 export type Scheduled = Pick<
   Sequence,
   'prompt' | 'start' | 'limit' | 'strategy' | 'done' | 'failure'
->;
+> & {
+  reused?: number;
+  probe?: Probe;
+  /** What its steps are published under, where its prompt's ids do not tell it from others. */
+  publishedAs?: readonly number[];
+};
+
+/** Tokens that are read and forgotten before the start is. Their scores may change the start, but not its length. */
+export interface Probe {
+  ids: readonly number[];
+  see(scores: Scores): void;
+}
 
 export interface JobFeed extends Feed {
   job: Job;
@@ -22,6 +33,7 @@ export class Job {
   /** The token that each row is about to read. Empty until the prompt has been read. */
   private next: number[] = [];
   private hasBegun = false;
+  private probe: Probe | undefined;
   /** An earlier job that is reading the same prefix, and how long that is. */
   private leader: { job: Job; length: number } | undefined;
 
@@ -29,10 +41,16 @@ export class Job {
     readonly sequence: Scheduled,
     readonly seat: Seat,
     private readonly lookup: PromptLookup | undefined,
-  ) {}
+  ) {
+    this.probe = sequence.probe;
+  }
 
   get unread(): number {
-    return this.next.length > 0 ? 0 : this.sequence.start.length - this.seat.length;
+    return this.next.length > 0 ? 0 : this.opening.length - this.seat.length;
+  }
+
+  private get opening(): readonly number[] {
+    return this.probe?.ids ?? this.sequence.start;
   }
 
   /** Lets it wait for the prefix that one of these is about to compute. */
@@ -54,13 +72,14 @@ export class Job {
     if (leader && !leader.job.sequence.done && leader.job.seat.length < leader.length) return false;
     this.leader = undefined;
     cache.reuse(this.seat, this.sequence.start);
+    this.sequence.reused = this.seat.length;
     return (this.hasBegun = true);
   }
 
   /** The next part of its prompt. */
   read(most: number): JobFeed {
     const { seat, unread } = this;
-    const ids = this.sequence.start.slice(seat.length, seat.length + most);
+    const ids = this.opening.slice(seat.length, seat.length + most);
     return { job: this, seat, ids: [ids], wanted: ids.length === unread ? 1 : 0 };
   }
 
@@ -75,6 +94,11 @@ export class Job {
   /** Has the strategy choose, for as long as it chooses what was guessed. */
   advance({ ids: [fed = []], wanted }: Feed, scores: Scores[]): void {
     const { seat, sequence } = this;
+    if (this.probe && wanted > 0) {
+      this.probe.see(scores[0] as Scores);
+      this.probe = undefined;
+      return seat.rewind(0);
+    }
     const end = seat.length;
     for (let ahead = wanted - 1; ahead >= 0; ahead--) {
       const own = wanted === 1 ? scores : scores.splice(0, 1);
@@ -96,11 +120,11 @@ export class Job {
   }
 
   private publish(scores: Scores[], length: number): void {
-    const { prompt, start } = this.sequence;
+    const { start, publishedAs: prompt = this.sequence.prompt.ids } = this.sequence;
     scores.forEach(({ logits }, row) => {
       const path = pathTo(this.seat.rows[row]).slice(start.length, length);
       const generated = path.map(({ id }) => id);
-      scoredSteps.publish({ prompt: prompt.ids, generated, logits } satisfies ScoredStep);
+      scoredSteps.publish({ prompt, generated, logits } satisfies ScoredStep);
     });
   }
 }

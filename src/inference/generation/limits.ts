@@ -8,6 +8,7 @@ import type { Context } from '../../sdk/handler/context.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import { readModelJson } from '../onnx/model-json.js';
 import { workerCount } from '../onnx/worker-count.js';
+import type { Encoding } from '../text/tokenizer.js';
 import type { Scheduled } from './job.js';
 import type { Scheduler } from './scheduler.js';
 
@@ -78,6 +79,19 @@ export function checkLimits(
       `${text}${beams} needs ${megabytes(bytes)} of cache, and node.cacheMemory is ${megabytes(cache.budget)}`,
     );
   }
+}
+
+/** The highest limit with which one row passes `checkLimits`. */
+export function mostNewTokens(
+  prompt: Encoding,
+  start: readonly number[],
+  scheduler: Scheduler,
+  { shortRotary = Infinity }: Limits,
+): number {
+  const { cache } = scheduler;
+  const source = cache.bytesFor({ own: 0, source: prompt.ids.length });
+  const held = Math.floor((cache.budget - source) / cache.bytesFor({ own: 1, source: 0 }));
+  return Math.min(held, shortRotary) - start.length + 1;
 }
 
 export const megabytes = (bytes: number): string => `${Number((bytes / 1e6).toPrecision(4))} MB`;

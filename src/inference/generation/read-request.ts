@@ -3,8 +3,10 @@
 import type { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import { fewAtATime } from '../text/few-at-a-time.js';
-import { IN_PARTS, readTextRequest, textOf } from '../text/read-text.js';
+import { IN_PARTS, isChat, readTextRequest, textOf } from '../text/read-text.js';
 import type { Tokenizer } from '../text/tokenizer.js';
+import { readMessages, type Message } from './chat/messages.js';
+import type { ChatTemplate } from './chat/template.js';
 import { Completion } from './completion.js';
 import { processorsFor } from './logits-processors.js';
 import { Sequence } from './sequence.js';
@@ -19,10 +21,17 @@ export interface Reader {
   settings: ModelSettings;
   /** How many tokens the model scores, if its graph says. */
   vocabulary: number | undefined;
+  template: ChatTemplate;
+}
+
+export interface Chat {
+  messages: Message[];
+  /** Whether the answer goes on with the last message. */
+  continues: boolean;
 }
 
 export interface Request {
-  prompts: string[];
+  prompts: (string | Chat)[];
   /** Each prompt's in turn: one, or one for each independent draw. */
   completions: Completion[];
   settings: Settings;
@@ -32,9 +41,9 @@ export interface Request {
 
 /** @throws PredictionException with 400 */
 export async function readRequest(input: unknown, reader: Reader, cost: Cost): Promise<Request> {
-  const { isCausal, vocabulary } = reader;
+  const { isCausal } = reader;
   const tokenizer = reader.tokenizer.chargedTo(cost);
-  const { inputs, isList, parameters } = readTextRequest(input, cost);
+  const { inputs, isList, parameters } = readTextRequest(input, cost, { chats: isCausal });
   const { settings: asked, given } = requestSettings(reader.settings, parameters);
   if (asked.stream && (isList || asked.return_tensors))
     invalidInput('a stream is the text for one input');
@@ -48,7 +57,7 @@ export async function readRequest(input: unknown, reader: Reader, cost: Cost): P
     inputs.length * (asked.prefix?.length ?? 0),
     'The prefix counts for each input',
   );
-  checkTokenIds(asked, (id) => (vocabulary ? id < vocabulary : tokenizer.tokenOf(id) !== ''));
+  checkTokenIds(asked, (id) => isKnownToken(id, reader));
   const settings = isCausal
     ? await withRoomForPrefix(asked, given, { ...reader, tokenizer })
     : asked;
@@ -60,9 +69,14 @@ export async function readRequest(input: unknown, reader: Reader, cost: Cost): P
   const mayTruncate = truncate <= maxLength || (truncation && truncation !== 'do_not_truncate');
   const cutter = truncate < maxLength ? tokenizer.limitedTo(truncate) : tokenizer;
 
-  const prompts = inputs.map((item) => textOf(item));
-  const completions = await fewAtATime(prompts, async (text) => {
-    const prompt = await cutter.encode((settings.prefix ?? '') + text);
+  const prompts = inputs.map((item) =>
+    isCausal && isChat(item) ? chatOf(item, settings, cost) : textOf(item),
+  );
+  const completions = await fewAtATime(prompts, async (asked) => {
+    // A template writes the special tokens itself.
+    const prompt = await (typeof asked === 'string'
+      ? cutter.encode((settings.prefix ?? '') + asked)
+      : cutter.withoutSpecialTokens().encode(await reader.template.render(asked.messages, asked)));
     const start = isCausal ? prompt.ids : [settings.decoder_start_token_id as number];
     const room = maxLength - start.length;
     if ((prompt.truncated && !mayTruncate) || room < 1) {
@@ -88,7 +102,12 @@ export async function readRequest(input: unknown, reader: Reader, cost: Cost): P
   });
   const request = { prompts, completions: completions.flat(), settings, isList, cost };
   if (!settings.stream && !settings.return_tensors) {
-    const echoed = prompts.reduce((sum, _, at) => sum + echoOf(request, reader, at).length, 0);
+    const echoed = prompts
+      .map((_, at) => repeatedOf(request, reader, at))
+      .flatMap((one) =>
+        typeof one === 'string' ? one : one.messages.map(({ content }) => content),
+      )
+      .reduce((sum, { length }) => sum + length, 0);
     cost.add(
       'answerBytes',
       echoed * settings.num_return_sequences,
@@ -98,9 +117,29 @@ export async function readRequest(input: unknown, reader: Reader, cost: Cost): P
   return request;
 }
 
-/** What the text of a request's input begins with: a causal model's prompt, or nothing. */
-export function echoOf({ prompts, settings }: Request, { isCausal }: Reader, index = 0): string {
+export function isKnownToken(id: number, { vocabulary, tokenizer }: Reader): boolean {
+  return vocabulary ? id < vocabulary : tokenizer.tokenOf(id) !== '';
+}
+
+function chatOf(given: unknown, settings: Settings, cost: Cost): Chat {
+  const messages = readMessages(given, cost);
+  const continues = settings.continue_final_message ?? messages.at(-1)?.role === 'assistant';
+  return { messages, continues };
+}
+
+/** What the answer to a request's input repeats of it: a causal model's prompt, or nothing. */
+export function repeatedOf(
+  { prompts, settings }: Request,
+  { isCausal }: Reader,
+  index: number,
+): string | Chat {
   return isCausal && (settings.return_full_text ?? !settings.stream) ? (prompts[index] ?? '') : '';
+}
+
+/** What a stream begins with. */
+export function echoOf(request: Request, reader: Reader): string {
+  const repeated = repeatedOf(request, reader, 0);
+  return typeof repeated === 'string' ? repeated : '';
 }
 
 /** The pipeline does not count a prefix towards `max_length`, nor towards a caller's `min_length`. */

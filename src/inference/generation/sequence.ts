@@ -1,4 +1,4 @@
-import type { Encoding } from '../text/tokenizer.js';
+import type { Prompt } from './runners/runner.js';
 import { randomFrom } from './sampling.js';
 import { isSampling } from './setting-rules.js';
 import { Beams } from './strategies/beams.js';
@@ -12,6 +12,8 @@ export class Sequence {
   /** No more tokens will come. */
   done = false;
   failure: { thrown: unknown } | undefined;
+  /** How many of the prompt's tokens were found in the cache. */
+  reused = 0;
 
   /**
    * @param start What the decoder begins with: the prompt itself, or an encoder-decoder's start token.
@@ -19,7 +21,7 @@ export class Sequence {
    * @param draw Which of a prompt's independent draws this is.
    */
   constructor(
-    readonly prompt: Encoding,
+    readonly prompt: Prompt,
     readonly start: readonly number[],
     readonly limit: number,
     steering: Steering,

@@ -43,6 +43,8 @@ interface TuningSettings {
   truncation?: boolean | 'longest_first' | 'only_first' | 'do_not_truncate';
   /** The prompt is cut to this many tokens, as a tokenizer's `max_length` cuts it. */
   truncate?: number;
+  /** Of a chat. By default, a last message of the assistant's is continued. */
+  continue_final_message?: boolean;
   src_lang?: string;
   tgt_lang?: string;
   decoder_start_token_id?: number;
@@ -136,6 +138,7 @@ export const RULES: Rules<Required<Settings>> = {
   renormalize_logits: expects.boolean,
   truncation: booleanOr('longest_first', 'only_first', 'do_not_truncate'),
   truncate: expects.whole(4),
+  continue_final_message: expects.boolean,
   src_lang: language,
   tgt_lang: language,
   // Some models have -1.
@@ -184,11 +187,12 @@ const without = (...names: string[]): typeof RULES =>
     Object.entries(RULES).filter(([name]) => !names.includes(name)),
   ) as typeof RULES;
 const CAUSAL_RULES = without('truncation', 'src_lang', 'tgt_lang');
-const ONE_LANGUAGE_RULES = without('src_lang', 'tgt_lang');
+const TRANSLATION_RULES = without('continue_final_message');
+const ONE_LANGUAGE_RULES = without('src_lang', 'tgt_lang', 'continue_final_message');
 
 /** Without the settings that only another pipeline has. */
 export function rulesFor(kind: GeneratorKind): typeof RULES {
-  if (kind === 'translation') return RULES;
+  if (kind === 'translation') return TRANSLATION_RULES;
   return kind === 'causal' ? CAUSAL_RULES : ONE_LANGUAGE_RULES;
 }
 

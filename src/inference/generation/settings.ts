@@ -28,6 +28,8 @@ export interface ModelSettings {
   usual: Map<string, Settings>;
   /** The part of them that `handler:` gives, which counts as if each request gave it. */
   configured: Partial<Settings>;
+  /** The names of those that the model's files or its config give. */
+  stated: ReadonlySet<string>;
 }
 
 /** Python fails on an id beyond the vocabulary in these, and passes over it in the others. */
@@ -57,7 +59,13 @@ export function modelSettings(context: Context, kind: GeneratorKind): ModelSetti
   if (entryForLanguages(entries, configured) === undefined)
     throw new Error(`Under "handler:", ${complaintAboutLanguages(entries, configured)}`);
   const usual = new Map(entries.map((entry) => [entry, usualSettings(model, kind, entry)]));
-  return { kind, usual, configured };
+  const inFiles = statedSettings(model, kind, entryForLanguages(entries, configured) as string);
+  return {
+    kind,
+    usual,
+    configured,
+    stated: new Set([...inFiles.keys(), ...Object.keys(configured)]),
+  };
 }
 
 function usualSettings(model: ModelFiles, kind: GeneratorKind, entry: string): Settings {

@@ -65,7 +65,7 @@ const NOT_FOR_GENERATION =
   /^(seed|stream|clean_up_tokenization_spaces|return_(tensors|full_text))$/;
 
 /** These are the pipeline's arguments, which it takes from no file. */
-const ARGUMENTS = ['truncation', 'truncate', 'src_lang', 'tgt_lang'];
+const ARGUMENTS = ['truncation', 'truncate', 'continue_final_message', 'src_lang', 'tgt_lang'];
 
 type Files = Omit<ModelFiles, 'handler'>;
 

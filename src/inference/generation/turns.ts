@@ -1,3 +1,4 @@
+import type { Cost } from '../../sdk/handler/cost.js';
 import type { Scheduled } from './job.js';
 import type { Scheduler } from './scheduler.js';
 
@@ -10,7 +11,7 @@ export interface Ticket {
   streams: boolean;
 }
 
-export const isOver = ({ sequences }: Ticket): boolean =>
+const isOver = ({ sequences }: Ticket): boolean =>
   sequences.every(({ done }) => done) || sequences.some(({ failure }) => failure);
 
 /**
@@ -28,14 +29,32 @@ export class Turns {
     private readonly batchSize: number,
   ) {}
 
-  open(ticket: Ticket): void {
+  /** Takes turns for a request, and says after each whether it is over. Closing this drops the request. */
+  async *through(ticket: Ticket, cost: Cost): AsyncGenerator<boolean> {
+    this.open(ticket);
+    try {
+      for (let wasOver = false; !wasOver;) {
+        if (!isOver(ticket)) {
+          cost.checkTime();
+          await this.take();
+        }
+        for (const { failure } of ticket.sequences) if (failure) throw failure.thrown;
+        // Another request may drive the model on while this one's text is being decoded.
+        yield (wasOver = isOver(ticket));
+      }
+    } finally {
+      this.close(ticket);
+    }
+  }
+
+  private open(ticket: Ticket): void {
     this.tickets.add(ticket);
     this.scheduler.add(ticket.sequences);
     this.changedAt = performance.now();
   }
 
   /** Whatever it has not finished is dropped. */
-  close(ticket: Ticket): void {
+  private close(ticket: Ticket): void {
     for (const sequence of ticket.sequences) sequence.done = true;
     this.tickets.delete(ticket);
     this.changedAt = performance.now();
@@ -43,7 +62,7 @@ export class Turns {
   }
 
   /** Callers that ask meanwhile share the turn. */
-  take(): Promise<void> {
+  private take(): Promise<void> {
     return (this.turn ??= this.run().finally(() => {
       this.turn = undefined;
       this.scheduler.sweep();

@@ -8,6 +8,8 @@ import { classCountOf, classify, labelsOf } from './classification.js';
 import { mapsOf, mapTextsOf, withMaps } from './map-outputs.js';
 import type { OnnxModel, Tensors, TensorSpec } from './model.js';
 import { readTensor } from './signature.js';
+import { tableInJson, tableInText } from './tables/read-table.js';
+import { feedsFrom, takesRows, type Table } from './tables/table.js';
 import type { Price } from './tensor-cost.js';
 
 const LISTED_DEFAULTS = 8;
@@ -24,7 +26,7 @@ export interface TensorRequest {
 }
 
 /**
- * Reads tensors by name, a KServe v2 request, or a bare list for a model with one input.
+ * Reads tensors by name, a KServe v2 request, a table, or a bare list for a model with one input.
  * @throws PredictionException with 400
  */
 export function readTensorRequest(
@@ -33,7 +35,10 @@ export function readTensorRequest(
   context: Context,
   idx: number,
 ): TensorRequest {
-  const body = parsed(input);
+  const columns = context.modelYamlConfig.handler?.columns as string[] | undefined;
+  const { body, table } = takesRows(model)
+    ? readBody(input, model, context, idx)
+    : { body: parsed(input) };
   const priceOf = (answered: readonly string[]) => (): Price => ({
     cost: context.costOf(idx),
     answered,
@@ -54,6 +59,10 @@ export function readTensorRequest(
       }),
     );
 
+  if (table) {
+    const feeds = feedsFrom(table, model, columns ?? undefined);
+    return { feeds, isPart: false, price: priceOf(whole), answer: plain };
+  }
   if (!isRecord(body)) {
     if (model.inputs.length !== 1)
       invalidInput(`send an object of tensors by name; ${signatureOf(model)}`);
@@ -109,6 +118,31 @@ export function readTensorRequest(
           return outputOf(spec.keys ? mapTextsOf(tensor, spec.keys) : tensor, name);
         }),
     }),
+  };
+}
+
+function readBody(
+  input: unknown,
+  model: OnnxModel,
+  context: Context,
+  idx: number,
+): { body?: unknown; table?: Table } {
+  const isUpload =
+    isRecord(input) && 'file' in input && !model.inputs.some(({ name }) => name === 'file');
+  const content = isUpload && Object.keys(input).length === 1 ? input.file : input;
+  let body: unknown;
+  try {
+    body = parsed(content);
+  } catch (notJson) {
+    const type = context.requestProcessor?.[idx]?.getRequestProperty('content-type') ?? '';
+    const table = tableInText(content, type, context.costOf(idx));
+    if (table) return { table };
+    throw notJson;
+  }
+  if (isRecord(body) && 'datatype' in body && 'data' in body) return { body };
+  return {
+    body,
+    table: tableInJson(body, model, Boolean(context.modelYamlConfig.handler?.columns)),
   };
 }
 

@@ -2,7 +2,7 @@ import type { Rules } from '../../formats/values/expects.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { Cost } from '../../sdk/handler/cost.js';
 import type { Awaitable, Handle } from '../../sdk/handler/define.js';
-import { defineHandler } from '../../sdk/handler/define-handler.js';
+import { defineHandler, type HandlerDefinition } from '../../sdk/handler/define-handler.js';
 import { cannotExplain, messageOf, PredictionException } from '../../sdk/handler/errors.js';
 import { handlerSettings, readParameters } from '../../sdk/handler/handler-settings.js';
 import type { OnnxModel, Tensors } from '../onnx/model.js';
@@ -10,8 +10,10 @@ import { readModelJson } from '../onnx/model-json.js';
 import { openModel } from '../onnx/open-model.js';
 import { warmUp } from '../onnx/warm-up.js';
 import { warnOfUnsupported } from '../onnx/warn-unsupported.js';
+import { defineWithRoutes, type Route } from '../openai/routes.js';
 import { fewAtATime } from './few-at-a-time.js';
 import { loadTokenizer } from './load-tokenizer.js';
+import type * as Routes from './openai-routes.js';
 import { ignoresPadding } from './positions.js';
 import { IN_PARTS, readTextRequest, type TextFormat } from './read-text.js';
 import { checkEncoderInputs, encoderRuns } from './run-encoder.js';
@@ -32,6 +34,8 @@ export interface Encoder<Parameters, Row> {
   task(input: unknown, parameters: Partial<Parameters>): Promise<EncoderTask<Row>>;
   /** An input to try at load, to warm the model up. */
   sample: unknown;
+  /** The parameters that it needs, where the model's config gives none. */
+  sampleParameters?: Partial<Parameters>;
 }
 
 /** The request that an input belongs to. */
@@ -65,6 +69,11 @@ interface Work<Row> {
 export interface EncoderDefinition<Parameters, Row> extends TextFormat {
   /** A request's parameters. The model's config may give each a default under `handler:`. */
   parameters: Rules<Parameters>;
+  /**
+   * An OpenAI route to serve too. `embeddings` is for answers that are a Float32Array, with the parameter
+   * `truncate_dim`. `rerank` is for a model with one label, whose answer to a pair is `scoresByLabel`'s.
+   */
+  openAi?: 'embeddings' | 'rerank';
   initialize(
     model: OnnxModel,
     tokenizer: Tokenizer,
@@ -72,11 +81,29 @@ export interface EncoderDefinition<Parameters, Row> extends TextFormat {
   ): Awaitable<Encoder<Parameters, Row> | RequestEncoder<Parameters, Row>>;
 }
 
+type Accepted<Row> = Work<Row> & { isList: boolean };
+
+interface Loaded<Parameters, Row> {
+  defaults: Partial<Parameters>;
+  plan: (inputs: unknown[], parameters: Partial<Parameters>, cost: Cost) => Promise<Work<Row>>;
+  run: <Own extends Work<Row>>(batch: Own[]) => Promise<(Own | PredictionException)[]>;
+  encoder: RequestEncoder<Parameters, Row>;
+  tokenizer: Tokenizer;
+  hasOneLabel: boolean;
+}
+
+type Hooks<Parameters, Row> = HandlerDefinition<
+  unknown,
+  Loaded<Parameters, Row>,
+  Accepted<Row>,
+  Accepted<Row>
+>;
+
 /** Builds the `handle` of a transformer encoder. The inputs of a whole batch are run together, grouped by length. */
 export function defineEncoder<Parameters, Row>(
   definition: EncoderDefinition<Parameters, Row>,
 ): Handle {
-  return defineHandler({
+  const hooks = {
     async initialize(context) {
       const defaults = handlerSettings(context, definition.parameters);
       const model = await openModel(context, undefined, { warmup: false });
@@ -145,13 +172,16 @@ export function defineEncoder<Parameters, Row>(
           return batch.map((work) => (work.missingRows > 0 ? thrown : work));
         }
       };
-      await checkDefaults((parameters) => plan([encoder.sample], parameters, new Cost()), defaults);
+      const planSample = (parameters: Partial<Parameters>): Promise<Work<Row>> =>
+        plan([encoder.sample], { ...encoder.sampleParameters, ...parameters }, new Cost());
+      await checkDefaults(planSample, defaults);
       await warmUp(context, async () => {
-        const sample = await plan([encoder.sample], defaults, new Cost());
+        const sample = await planSample(defaults);
         await run([sample]);
         await answersOf(sample);
       });
-      return { defaults, plan, run, encoder, tokenizer };
+      const hasOneLabel = model.outputs[0]?.dims[1] === 1;
+      return { defaults, plan, run, encoder, tokenizer, hasOneLabel };
     },
 
     async prepare(input, { defaults, plan }, context, idx) {
@@ -165,7 +195,7 @@ export function defineEncoder<Parameters, Row>(
 
     inference: (batch, { run }) => run(batch),
 
-    async respond(work: Work<Row> & { isList: boolean }) {
+    async respond(work) {
       const answers = await answersOf(work);
       return work.isList ? answers : answers[0];
     },
@@ -186,7 +216,34 @@ export function defineEncoder<Parameters, Row>(
       const answers = await answersOf(work);
       return isList ? answers : answers[0];
     },
-  });
+  } satisfies Hooks<Parameters, Row>;
+  const { openAi } = definition;
+  if (!openAi)
+    return defineHandler<unknown, Loaded<Parameters, Row>, Accepted<Row>, Accepted<Row>>(hooks);
+  const routes = { [`v1/${openAi}`]: routeOf<Parameters, Row>(openAi) };
+  return defineWithRoutes<Loaded<Parameters, Row>, Accepted<Row>, Accepted<Row>>(
+    hooks,
+    ({ hasOneLabel }) => (openAi === 'rerank' && !hasOneLabel ? {} : routes),
+  );
+}
+
+function routeOf<Parameters, Row>(
+  name: keyof typeof Routes,
+): Route<Loaded<Parameters, Row>, Accepted<Row>, Accepted<Row>> {
+  return async (input, { defaults, plan }, context, idx) => {
+    const cost = context.costOf(idx);
+    const call = (await import('./openai-routes.js'))[name](input, context, cost);
+    cost.check('inputs', call.inputs.length, IN_PARTS);
+    const work = await plan(call.inputs, { ...defaults, ...call.parameters }, cost);
+    tellOfCut(work, context, idx);
+    const tokens = work.tasks
+      .flatMap(({ task }) => task.encodings)
+      .reduce((sum, { ids }) => sum + ids.length, 0);
+    return {
+      prepared: { ...work, isList: true },
+      respond: async (done) => call.answer(await answersOf(done), tokens),
+    };
+  };
 }
 
 function tellOfCut({ tasks }: Work<unknown>, context: Context, idx: number): void {

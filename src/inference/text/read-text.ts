@@ -20,6 +20,12 @@ export interface TextFormat {
   fields?: readonly string[];
   /** For answers that point into the text. Otherwise a file's CRLF becomes LF. */
   keepsLineEnds?: boolean;
+  /** @internal Whether a list of messages is one input. It may come under `messages`. */
+  chats?: boolean;
+}
+
+export function isChat(input: unknown): input is unknown[] {
+  return Array.isArray(input) && isRecord(input[0]);
 }
 
 /**
@@ -31,7 +37,7 @@ export interface TextFormat {
 export function readTextRequest(
   input: unknown,
   cost: Cost,
-  { fields = [], keepsLineEnds }: TextFormat = {},
+  { fields = [], keepsLineEnds, chats }: TextFormat = {},
 ): TextRequest {
   let body = payloadOf(input);
   if (body instanceof Uint8Array)
@@ -39,10 +45,14 @@ export function readTextRequest(
   if (typeof body === 'string') {
     const text = body.replace(/\r?\n$/, '');
     body =
-      asRequestObject(text, ['inputs', ...fields]) ??
+      asRequestObject(text, ['inputs', ...fields, ...(chats ? ['messages'] : [])]) ??
       (keepsLineEnds ? text : text.replaceAll('\r\n', '\n'));
   }
 
+  if (chats && isRecord(body) && Array.isArray(body.messages) && body.inputs === undefined) {
+    const { messages, ...others } = body;
+    body = { ...others, inputs: messages };
+  }
   const { inputs, parameters, ...others } = isRecord(body)
     ? body
     : { inputs: body, parameters: undefined };
@@ -53,14 +63,15 @@ export function readTextRequest(
   const content =
     inputs ?? (entries.some(isField) ? spread(entries.filter(isField), cost) : invalidInput(USAGE));
 
-  const items: unknown[] = Array.isArray(content) ? content : [content];
+  const isList = Array.isArray(content) && !(chats && isChat(content));
+  const items = isList ? (content as unknown[]) : [content];
   cost.check('inputs', items.length, IN_PARTS);
   if (items.length === 0) invalidInput('the list of inputs is empty');
   // What stands beside `inputs`, such as `stream`, is a parameter too, so that nothing is ignored.
   const beside = Object.fromEntries(entries.filter((entry) => !isField(entry)));
   return {
     inputs: items,
-    isList: Array.isArray(content),
+    isList,
     parameters: { ...beside, ...(parameters as object) },
   };
 }

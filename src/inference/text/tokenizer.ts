@@ -80,6 +80,12 @@ export class Tokenizer {
     return new Tokenizer(this.#workings, { ...this.facts, maxLength }, this.#cost);
   }
 
+  /** @internal For a text that spells its special tokens itself. */
+  withoutSpecialTokens(): Tokenizer {
+    const layouts = [[{ part: 0, typeId: 0 }], this.#workings.layouts[1]] as const;
+    return new Tokenizer({ ...this.#workings, layouts }, this.facts, this.#cost);
+  }
+
   /**
    * Gives all the tokens if there are at most `needed`, and otherwise more than `needed` of them,
    * from the end of the text that truncation keeps.

@@ -8,6 +8,7 @@ import type { BatchState, StoppingCriterion } from './batch-state.js';
 import { optionsOf, type ContextOptions, type PythonArguments } from './context-options.js';
 import { Cost, limitsOf } from './cost.js';
 import { Deadline } from './deadline.js';
+import type { ErrorShape } from './error-shape.js';
 import { modelLogger, standaloneLog } from './logger.js';
 import { Observer } from './observer.js';
 import type { RequestProcessor } from './request-processor.js';
@@ -59,6 +60,8 @@ export class Context {
   readonly idle: BatchState;
   /** @internal */
   readonly workObserver: Observer;
+  /** @internal Set by a handler that has routes of its own. It takes the path below the model's. */
+  errorShapeOf: ((path: string) => ErrorShape | undefined) | undefined;
 
   private ownAccount: BatchState | undefined;
   private currentBatch: () => BatchState | undefined;

@@ -31,8 +31,8 @@ export interface Call {
 
 /** What one request costs. Each part is added before the work that it stands for. */
 export class Cost {
-  /** False where the client asked for MessagePack. */
-  readonly answersInJson: boolean;
+  /** False where the client asked for MessagePack, or for numbers in base64. */
+  answersInJson: boolean;
   /** @internal The weight of all that was added. */
   weight = 0;
 

@@ -44,6 +44,10 @@ export function definitionOf(handle: object): AnyDefinition | undefined {
   return definitions.get(handle) as AnyDefinition | undefined;
 }
 
+export function setDefinitionOf(handle: object, definition: object): void {
+  definitions.set(handle, definition);
+}
+
 /** Builds a `handle` in which one bad request fails alone. */
 export function defineHandler<
   Input = unknown,

@@ -29,6 +29,18 @@ export class PredictionException extends Error {
   }
 }
 
+/** A refusal that names the field at fault, and its kind, for clients whose errors have a place for those. */
+export class FieldError extends PredictionException {
+  constructor(
+    message: string,
+    readonly field: string | undefined,
+    readonly kind?: string,
+    errorCode = 400,
+  ) {
+    super(message, errorCode);
+  }
+}
+
 /** Carries whatever a per-request hook threw to the service, in that request's place. */
 class HookFailure extends PredictionException {
   override name = 'HookFailure';

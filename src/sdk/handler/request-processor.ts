@@ -5,10 +5,16 @@ export interface HeaderSource extends Iterable<readonly [string, string]> {
   get(name: string): string | undefined;
 }
 
+interface Parameter {
+  name: string;
+  contentType: string;
+  value?: Uint8Array;
+}
+
 /** The headers of one request, and the status and headers of its response. */
 export class RequestProcessor {
   readonly #request: HeaderSource;
-  readonly #parameters: readonly { name: string; contentType: string }[];
+  readonly #parameters: readonly Parameter[];
   readonly #response: Record<string, string> = {};
   #status = 200;
   #phrase: string | null = null;
@@ -17,10 +23,10 @@ export class RequestProcessor {
 
   constructor(requestHeaders?: Record<string, string>);
   /** @internal */
-  constructor(headers: HeaderSource, parameters: readonly { name: string; contentType: string }[]);
+  constructor(headers: HeaderSource, parameters: readonly Parameter[]);
   constructor(
     headers: HeaderSource | Record<string, string> = {},
-    parameters: readonly { name: string; contentType: string }[] = [],
+    parameters: readonly Parameter[] = [],
   ) {
     this.#request = Symbol.iterator in headers ? headers : sourceOf(headers);
     this.#parameters = parameters;
@@ -29,6 +35,11 @@ export class RequestProcessor {
   /** @internal Whether the handler has asked for the `explain` header by name. */
   get sawExplain(): boolean {
     return this.#askedForExplain || !!this.#explainLookUps?.some((wasLookedUp) => wasLookedUp());
+  }
+
+  /** @internal As they came, with each of those that share a name. */
+  get parameters(): readonly Parameter[] {
+    return this.#parameters;
   }
 
   /** Ignores case. */

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { isIPv6, type AddressInfo } from 'node:net';
-import { sampleFlags, usageLines } from '../models/curl-line.js';
+import { sampleFlags, servesOpenAi, usageLines } from '../models/curl-line.js';
 import { checkName } from '../models/plan.js';
 import { prepareModel } from '../models/prepare.js';
 import { Metrics } from './prometheus.js';
@@ -77,9 +77,10 @@ export async function startDevServer(
   const baseUrl = `http://${isIPv6(address) ? `[${address}]` : address}:${port}`;
   console.error(`Serving ${[...models.keys()].join(', ')} at ${baseUrl}`);
   // A sample is a bare input, which an envelope would refuse.
-  const served = [...models.values()].map(({ name, model }) => ({
+  const served = [...models.values()].map(({ name, model, version }) => ({
     name,
     sample: options.envelope ? undefined : sampleFlags(model.dir),
+    openAiVersion: !options.envelope && servesOpenAi(model.dir) ? version : undefined,
   }));
   return usageLines(baseUrl, served);
 }

@@ -100,7 +100,7 @@ function makeServable(
       `warning: the archive's handler ${source.handler} is Python, and is not carried over. Port it if ${handler} does not do the same.`,
     );
   }
-  if (options.tokenizer && task.reads.kind !== 'text')
+  if (options.tokenizer && !task.reads.needs)
     console.error(`warning: --tokenizer is not used, since ${handler} takes no text`);
 
   const model = { ...identityOf(source), serializedFile, handler, configFile: CONFIG_FILE };

@@ -4,6 +4,7 @@ import { recordedDefaults } from '../../inference/generation/stated-settings.js'
 
 /** The `handler:` settings without which the model in `dir` would not answer as its pipeline does. */
 export function pipelineDefaults(task: Task, dir: string): Record<string, unknown> | undefined {
-  const isText2Text = task.checkpoint?.encoderDecoder && !task.graphOf;
+  const isText2Text =
+    task.checkpoint?.encoderDecoder && task.reads.kind === 'text' && !task.graphOf;
   return isText2Text ? recordedDefaults(modelFiles(dir, {})) : task.config.handler;
 }

@@ -6,6 +6,7 @@ import beam_margins from './python/beam_margins.py';
 import checkpoint from './python/checkpoint.py';
 import detectors from './python/detectors.py';
 import graph_check from './python/graph_check.py';
+import image_embedder from './python/image_embedder.py';
 import last_token_head from './python/last_token_head.py';
 import lone_encoder from './python/lone_encoder.py';
 import main from './python/main.py';
@@ -22,6 +23,8 @@ import pipeline_reference from './python/pipeline_reference.py';
 import recording from './python/recording.py';
 import sentence_modules from './python/sentence_modules.py';
 import sentence_reference from './python/sentence_reference.py';
+import speech_graph from './python/speech_graph.py';
+import speech_reference from './python/speech_reference.py';
 import support from './python/support.py';
 import text_module from './python/text_module.py';
 import timm_model from './python/timm_model.py';
@@ -34,6 +37,7 @@ const SOURCES = {
   checkpoint,
   detectors,
   graph_check,
+  image_embedder,
   last_token_head,
   lone_encoder,
   main,
@@ -50,6 +54,8 @@ const SOURCES = {
   recording,
   sentence_modules,
   sentence_reference,
+  speech_graph,
+  speech_reference,
   support,
   text_module,
   timm_model,

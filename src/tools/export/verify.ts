@@ -44,6 +44,8 @@ export async function verifyModel(
     throw new Error(
       `--quantize int4 is for generators, and this model is for ${task.handler}. Use int8.`,
     );
+  if (type && !task.measure)
+    throw new Error(`--quantize does not take a model for ${task.handler}`);
   const depth = !verify ? 'nothing' : against === 'pipeline' ? 'inputs too' : 'no inputs';
   const accepted = await acceptSettings(model, task, depth);
   const outcome = verify ? await proveOrRefuse(trial) : undefined;

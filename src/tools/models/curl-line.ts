@@ -1,7 +1,9 @@
 import { readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { taskOfHandler } from '../../../handlers/catalogue.js';
+import { CHECKPOINT_CONFIG } from '../../formats/model-dir/companions.js';
 import { readManifest } from '../../formats/model-dir/manifest.js';
+import { readJsonObject } from '../../formats/values/json-file.js';
 
 const SAMPLE_FILE = /^sample([_-]input)?\.\w+$/;
 
@@ -35,10 +37,18 @@ export function sampleFlags(dir: string): string[] | undefined {
   ];
 }
 
+/** Whether the model in `dir` is a built-in that serves OpenAI's routes. */
+export function servesOpenAi(dir: string): boolean {
+  const serves = taskOfHandler(readManifest(dir)?.model.handler)?.servesOpenAi;
+  return serves?.(readJsonObject(join(dir, CHECKPOINT_CONFIG))) ?? false;
+}
+
 export interface Served {
   name: string;
   /** Undefined when no request is known to suit the model. */
   sample: string[] | undefined;
+  /** Its version, if it serves OpenAI's routes, whose path must name that. */
+  openAiVersion?: string;
 }
 
 /** One command per model. If none has a sample, a ping shows at least how to reach the server. */
@@ -51,7 +61,9 @@ export function usageLines(baseUrl: string, models: Served[], flags: string[] = 
     ]);
     return sample ? line : `# ${line}`;
   });
-  return models.some(({ sample }) => sample)
-    ? lines
-    : [curlLine([...flags, `${baseUrl}/ping`]), ...lines];
+  const bases = models.flatMap(({ name, openAiVersion: version }) =>
+    version ? `# Base URL for OpenAI clients: ${baseUrl}/predictions/${name}/${version}/v1` : [],
+  );
+  const ping = models.some(({ sample }) => sample) ? [] : [curlLine([...flags, `${baseUrl}/ping`])];
+  return [...ping, ...lines, ...bases];
 }

@@ -128,12 +128,17 @@ function ruleFor(expected: Expected): [(pair: Pair) => Tally, string] {
   }
 }
 
+function scoresIn(record: Record<string, unknown>): [string, number][] {
+  const { labels, scores } = record;
+  return Array.isArray(labels) && Array.isArray(scores)
+    ? labels.map((label, at) => [String(label), Number(scores[at])])
+    : (Object.entries(record) as [string, number][]);
+}
+
 function labelRule(answers: Answer[]): [(pair: Pair) => Tally, string] {
   const topsOf = (answer: Answer): [string, number][] =>
-    recordsIn(jsonOf(answer)).map((scores) =>
-      (Object.entries(scores) as [string, number][]).reduce((best, next) =>
-        next[1] > best[1] ? next : best,
-      ),
+    recordsIn(jsonOf(answer)).map((record) =>
+      scoresIn(record).reduce((best, next) => (next[1] > best[1] ? next : best)),
     );
   const tops = answers.filter((answer) => !hasFailed(answer)).flatMap(topsOf);
   const counts = new Map<string, number>();

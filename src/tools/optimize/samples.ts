@@ -23,6 +23,8 @@ const GREEDY = {
   return_full_text: undefined,
 };
 
+const TOPICS = ['science', 'travel', 'food', 'history'];
+
 export interface SampleSets {
   calibrating: Sample[];
   judging: Sample[];
@@ -58,9 +60,12 @@ async function chosen(
 
   const facts = await provedModel(model.dir, task, config);
   const { calibrating, judging } = split(PASSAGES, 4);
+  const lacksLabels =
+    task.handler === 'zero_shot_classification' && !facts.handler.candidate_labels;
+  const needed = lacksLabels && { parameters: { candidate_labels: TOPICS } };
   const samplesOf = async (passages: Passage[], name: string): Promise<Sample[]> =>
     (await bodiesOf(passages, measure, facts)).map((body, at) =>
-      jsonSample(`${name} ${at + 1}`, body),
+      jsonSample(`${name} ${at + 1}`, { ...body, ...needed }),
     );
   return {
     calibrating: await samplesOf(calibrating, 'built-in calibration sample'),

@@ -28,6 +28,7 @@ export type Rewritten = string | undefined;
 
 export function subjectOf(model: PreparedModel): Subject {
   const task = builtInTask(model);
+  if (task && !task.measure) throw new Error(`optimize does not take a model for ${task.handler}`);
   const config = readModelConfig(model.dir, model.manifest);
   const graphs = contentsOf(model.dir).names.filter(isOnnxFile);
   return { model, task, measure: task?.measure ?? 'numbers', config, graphs };

@@ -37,6 +37,8 @@ async function inspectionsOfBundle(bundle: string, contents: Contents): Promise<
       taskOfHandler('text_classifier')?.reads,
     usesText('defineGenerator') && taskOfHandler(generatorOf(bundle, contents)),
     usesText('poolingOf', 'loadEmbedder') && taskOfHandler('feature_extraction'),
+    usesExport(bundle, 'torchserve-node/audio', 'defineTranscriber') &&
+      taskOfHandler('speech_recognition'),
     usesExport(bundle, 'torchserve-node/vision', 'imageInputOf') &&
       taskOfHandler('image_classifier')?.reads,
   ];
@@ -45,7 +47,7 @@ async function inspectionsOfBundle(bundle: string, contents: Contents): Promise<
 
 /** The call's argument tells, or else the model's files do. */
 function generatorOf(bundle: string, contents: Contents): string {
-  const [, kind] = /defineGenerator\d*\)?\("([a-z-]+)"\)/.exec(bundle) ?? [];
+  const [, kind] = /defineGenerator\d*\)?\("([a-z-]+)"[,)]/.exec(bundle) ?? [];
   if (kind === 'summarization' || kind === 'translation') return kind;
   const isCausal = kind
     ? kind === 'causal'

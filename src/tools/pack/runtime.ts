@@ -53,14 +53,21 @@ export function addRuntime(
 
 function librariesFor(contents: Contents, handler: string): string[] {
   const code = contents.textOf(handler.split(':')[0] ?? '') ?? '';
-  const ofTask = [taskOfHandler(handler) ?? [], borrowedTasks(code), twinnedTasks(code)]
+  const uses = (name: string): boolean => code.includes(`(${JSON.stringify(name)})`);
+  const hearing = uses('torchserve-node/audio') && taskOfHandler('speech_recognition');
+  const ofTask = [
+    taskOfHandler(handler) ?? [],
+    hearing || [],
+    borrowedTasks(code),
+    twinnedTasks(code),
+  ]
     .flat()
     .flatMap(({ reads }) => reads.libraries);
-  const uses = (name: string): boolean => code.includes(`(${JSON.stringify(name)})`);
   const needs = {
     msgpackr: true,
     'onnxruntime-node': contents.names.some((name) => isOnnxFile(name) || name.endsWith('.ort')),
     tokenizers: uses('torchserve-node/text'),
+    'csv-parse': uses('torchserve-node/onnx'),
     sharp: uses('torchserve-node/vision'),
     '@huggingface/transformers': false,
   };

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { readJsonObject } from '../../formats/values/json-file.js';
-import { sampleFlags, usageLines, type Served } from '../models/curl-line.js';
+import { sampleFlags, servesOpenAi, usageLines, type Served } from '../models/curl-line.js';
 import type { ApiAddress } from './api-address.js';
 import type { Shim } from './shim.js';
 
@@ -21,6 +21,7 @@ export interface Frontend {
 }
 
 interface Description {
+  modelVersion: string;
   startupTimeout: number;
   workers: { pid: number; status: string }[];
 }
@@ -44,18 +45,23 @@ export async function usageWhenReady(frontend: Frontend): Promise<string[]> {
   const served: Served[] = [];
   for (const { modelName: name } of models) {
     // The frontend listens while its workers are still loading.
-    const { ready } = await poll(async () => {
-      const [{ workers, startupTimeout }] = (await manage(`/models/${name}`)) as [Description];
+    const { ready, modelVersion } = await poll(async () => {
+      const [{ workers, startupTimeout, modelVersion }] = (await manage(`/models/${name}`)) as [
+        Description,
+      ];
       const ready = workers.find(({ status }) => status === 'READY');
       const isLate = performance.now() - start > startupTimeout * 1000;
-      return ready || isLate || workers.every(({ pid }) => hasEnded(pid)) ? { ready } : undefined;
+      return ready || isLate || workers.every(({ pid }) => hasEnded(pid))
+        ? { ready, modelVersion }
+        : undefined;
     });
     if (!ready)
       console.error(
         `warning: ${name} has no worker that is ready. The cause is in the model log above.`,
       );
-    const dir = ready && shim.modelDirOf(ready.pid);
-    served.push({ name, sample: dir && !hasEnvelope ? sampleFlags(dir) : undefined });
+    const dir = ready && !hasEnvelope ? shim.modelDirOf(ready.pid) : undefined;
+    const openAiVersion = dir && servesOpenAi(dir) ? modelVersion : undefined;
+    served.push({ name, sample: dir ? sampleFlags(dir) : undefined, openAiVersion });
   }
   const token = keys().inference?.key;
   const authorization = token ? ['-H', `Authorization: Bearer ${token}`] : [];

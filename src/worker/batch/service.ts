@@ -90,7 +90,8 @@ export class Service {
 
   private exchangeFor(request: InferenceRequest): Exchange {
     const { context, settings } = this.model;
-    return new Exchange(request, callerOf(context, request), settings);
+    const errorShape = context.errorShapeOf?.(request.headers.get('url_path') ?? '');
+    return new Exchange(request, callerOf(context, request), settings, errorShape);
   }
 
   private admitIfLight(exchange: Exchange): boolean {

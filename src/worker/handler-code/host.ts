@@ -9,6 +9,7 @@ const ENTRY_POINTS: Record<string, () => Promise<object>> = {
   'torchserve-node/onnx': () => import('../../public/onnx.js'),
   'torchserve-node/text': () => import('../../public/text.js'),
   'torchserve-node/vision': () => import('../../public/vision.js'),
+  'torchserve-node/audio': () => import('../../public/audio.js'),
   'torchserve-node/handlers': () => import('../../../handlers/classes/index.js'),
   'torchserve-node/protocol': () => import('../../../protocol/index.js'),
 };

@@ -2,14 +2,12 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from '
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { loadLibrary } from '../../formats/files/library.js';
 import { messageOf } from '../../sdk/handler/errors.js';
 import { parseHeader, type BundleHeader } from './format.js';
 import { lend } from './host.js';
 
 export type Exports = Record<string, unknown>;
-
-/** The worker is compiled as a script, which cannot import, so its loader lends it this. */
-declare const importModule: ((url: string) => Promise<unknown>) | undefined;
 
 /** Imports a handler file, bundling it first unless `pack` already has. */
 export async function importHandler(path: string): Promise<Exports> {
@@ -38,10 +36,7 @@ async function importBundle(
   process.setSourceMapsEnabled(true);
   let namespace: Exports;
   try {
-    const url = pathToFileURL(path).href;
-    namespace = (await (typeof importModule === 'function'
-      ? importModule(url)
-      : import(url))) as Exports;
+    namespace = await loadLibrary<Exports>(pathToFileURL(path).href);
   } catch (cause) {
     throw new Error(`${basename(source)} threw while it was imported: ${messageOf(cause)}`, {
       cause,

@@ -10,6 +10,7 @@ import {
   type ResultFormat,
 } from '../../formats/values/media.js';
 import type { StoppingCriterion } from '../../sdk/handler/batch-state.js';
+import type { ErrorShape } from '../../sdk/handler/error-shape.js';
 import { RequestProcessor } from '../../sdk/handler/request-processor.js';
 import { kindOf, type RequestKind } from '../../sdk/handler/request-kind.js';
 import { logThrown, UNSUPPORTED_OUTPUT, type Failure } from './failure.js';
@@ -63,6 +64,8 @@ export class Exchange implements Slot {
     readonly request: InferenceRequest,
     readonly caller: Caller,
     private readonly settings: Settings,
+    /** For a REST client that expects its own shape of errors, which a frame's code cannot give. */
+    public errorShape?: ErrorShape,
   ) {
     this.id = request.id;
     this.kind = kindOf((name) => request.headers.get(name));

@@ -2,11 +2,10 @@
 
 import type { ErrorDetail } from '../../formats/model-dir/settings.js';
 import { UnfitValueError } from '../../formats/tensor/to-tensor.js';
-import { messageOf, PredictionException } from '../../sdk/handler/errors.js';
+import type { Refusal } from '../../sdk/handler/error-shape.js';
+import { FieldError, messageOf, PredictionException } from '../../sdk/handler/errors.js';
 
-export interface Failure {
-  code: number;
-  message: string;
+export interface Failure extends Refusal {
   /** Fails the other requests of the batch too, where the frontend still allows that. */
   wholeBatch?: boolean;
 }
@@ -37,6 +36,8 @@ export function failureOf(thrown: unknown, detail: ErrorDetail): Failure {
     const { errorCode: code } = thrown;
     const message = shorten(messageOf(thrown));
     console.warn(`Request failed with ${code}: ${message}`);
+    if (thrown instanceof FieldError)
+      return { code, message, field: thrown.field, kind: thrown.kind };
     // As a frame's code, 200 would mean success.
     if (Number.isInteger(code) && code > 200 && code <= 999) return { code, message };
     return { code: 500, message: `${message} (${String(code)} is not an error status)` };

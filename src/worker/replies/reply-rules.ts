@@ -145,12 +145,16 @@ export class BatchReplies {
       body: exchange.takeUnsent(),
     };
     if (failure) {
-      const error = errorBodyOf({ ...failure, message: this.fit(failure.message) });
+      const { errorShape } = exchange;
+      const told = { ...failure, message: this.fit(failure.message) };
+      const error = errorBodyOf(told);
       if (started) {
         const before = hasOnlyHead ? unreadableStart(response.contentType) : response.body;
-        response.body = this.append(before, `${JSON.stringify({ error })}\n`);
+        const last =
+          errorShape?.lastChunk(told, response.contentType) ?? `${JSON.stringify({ error })}\n`;
+        response.body = this.append(before, last);
       } else {
-        const body = `${JSON.stringify(exchange.wrapError?.(error) ?? error, null, 2)}\n`;
+        const body = `${JSON.stringify(errorShape?.body(told) ?? exchange.wrapError?.(error) ?? error, null, 2)}\n`;
         Object.assign(response, {
           contentType: 'application/json',
           status: failure.code,
@@ -205,7 +209,7 @@ function frameFailure(waiting: Exchange[]): Failure | undefined {
     const failure = exchange.caller === 'rest' ? undefined : failureFor(exchange);
     if (failure) return failure;
   }
-  if (fresh.length < waiting.length) return undefined;
+  if (fresh.length < waiting.length || fresh.some(({ errorShape }) => errorShape)) return undefined;
 
   const first = fresh[0]?.failure;
   // The frontend would report a frame's 413 as 507.

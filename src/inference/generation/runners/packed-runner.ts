@@ -73,7 +73,7 @@ function shortOnesTogether<Item extends Source>(sources: readonly Item[]): Item[
   let tokens = Infinity;
   for (const source of sources) {
     const { length } = source.prompt.ids;
-    if (tokens + length > ENCODED_TOGETHER) tokens = (runs.push([]), 0);
+    if (source.prompt.features || tokens + length > ENCODED_TOGETHER) tokens = (runs.push([]), 0);
     runs.at(-1)?.push(source);
     tokens += length;
   }
@@ -82,11 +82,13 @@ function shortOnesTogether<Item extends Source>(sources: readonly Item[]): Item[
 
 async function encode(encoder: OnnxModel, sources: readonly Source[]): Promise<void> {
   const texts = sources.map(({ prompt }) => prompt.ids);
-  const outputs = await encoder.run({
-    input_ids: int64s(texts.flat()),
-    position_ids: int64s(texts.flatMap((ids) => [...ids.keys()])),
-    text_ids: int64s(texts.flatMap((ids, text) => ids.map(() => text))),
-  });
+  const outputs = await encoder.run(
+    sources[0]?.prompt.features?.() ?? {
+      input_ids: int64s(texts.flat()),
+      position_ids: int64s(texts.flatMap((ids) => [...ids.keys()])),
+      text_ids: int64s(texts.flatMap((ids, text) => ids.map(() => text))),
+    },
+  );
   const planes = checkedPlanes(outputs.source as Tensor);
   let first = 0;
   for (const { seat, prompt } of sources) {

@@ -1,3 +1,4 @@
+import type { Tensor } from '../../../formats/tensor/tensor.js';
 import type { Encoding } from '../../text/tokenizer.js';
 import type { Cache, CacheLayout } from '../cache/cache.js';
 import type { Seat } from '../cache/seat.js';
@@ -12,10 +13,13 @@ export interface Feed {
   wanted: number;
 }
 
+/** What a model is asked. A recording has `features`, and its ids only count the encoder's positions. */
+export type Prompt = Encoding & { features?: () => Tensor };
+
 /** A prompt for the encoder. */
 export interface Source {
   seat: Seat;
-  prompt: Encoding;
+  prompt: Prompt;
 }
 
 /** Work that is done in runs. One that fails leaves the cache as it was. */

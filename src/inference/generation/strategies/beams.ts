@@ -45,6 +45,11 @@ export class Beams implements Search {
     this.results = Array.from({ length }, () => ({ score: PENALTY, isFinished: false }));
   }
 
+  /** The sum of the best text's log-probabilities, once the search has ended. */
+  get bestTotal(): number {
+    return this.results[0]?.candidate?.score ?? NaN;
+  }
+
   choose(scores: readonly Scores[]): Choice[] {
     this.steps++;
     const candidates = this.candidatesFrom(scores);

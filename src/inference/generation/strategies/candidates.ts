@@ -1,6 +1,6 @@
 // One step's candidates in a beam search: of all tokens after all beams, the best few, or a few drawn.
 
-import { onlyBans, type History } from '../logits-processors.js';
+import type { History } from '../logits-processors.js';
 import { nextAbove } from '../next-above.js';
 import { candidatesFor } from '../sampling.js';
 import { nothingToDraw, type Course } from './course.js';
@@ -100,7 +100,7 @@ function steeredRows(
   return scores.map(({ logits: values, logTotal = logTotalOf(values), ceilings }, row) => {
     const { ids } = beams.find((beam) => beam.row === row) as Beam;
     const history = course.historyOf(ids, row === 0);
-    if (!onlyBans(course.settings, history)) {
+    if (!course.onlyBans(history)) {
       normalize(values, logTotal);
       course.steer(values, history);
       return { values, offset: renormalizes ? logTotalOf(values) : 0 };

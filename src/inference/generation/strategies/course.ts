@@ -1,6 +1,7 @@
 import { PredictionException } from '../../../sdk/handler/errors.js';
-import type { History, Processor } from '../logits-processors.js';
+import { onlyBans, type History, type Processor } from '../logits-processors.js';
 import type { Settings } from '../setting-rules.js';
+import type { Scores } from './strategy.js';
 
 /** What a request lays down for all of its texts. */
 export interface Steering {
@@ -8,6 +9,10 @@ export interface Steering {
   processors: readonly Processor[];
   /** Whether the last of these tokens completes a stop string. */
   completesStop?: (ids: readonly number[]) => boolean;
+  /** Set if a processor that the settings do not call for can raise a score. */
+  changesScores?: boolean;
+  /** Outside a beam search: sees each step's scores as the model gave them, and then the token. */
+  watch?: (scores: Scores) => (token: number) => void;
 }
 
 /** What holds for every way of continuing one prompt: how its scores are changed, and when it ends. */
@@ -21,7 +26,7 @@ export class Course {
     readonly start: readonly number[],
     /** The most new tokens. */
     readonly limit: number,
-    private readonly steering: Steering,
+    readonly steering: Steering,
   ) {
     this.settings = steering.settings;
     this.endIds = [this.settings.eos_token_id].flat();
@@ -31,6 +36,10 @@ export class Course {
     const { length } = this.start;
     const maxLength = length + this.limit;
     return { prompt: this.prompt, ids, startLength: length, maxLength, isFirstRow };
+  }
+
+  onlyBans(history: History): boolean {
+    return !this.steering.changesScores && onlyBans(this.settings, history);
   }
 
   /** Changes `scores`. */

@@ -1,6 +1,6 @@
 // The strategies that follow one text: each token is settled as soon as it is chosen.
 
-import { onlyBans, type History } from '../logits-processors.js';
+import type { History } from '../logits-processors.js';
 import { chooseToken, highest } from '../sampling.js';
 import { nothingToDraw, type Course } from './course.js';
 import type { Choice, Scores, Search } from './strategy.js';
@@ -20,8 +20,10 @@ abstract class OneRow implements Search {
   choose(scores: readonly Scores[]): Choice[] {
     const { course, ids } = this;
     const { logits, ceilings } = scores[0] as Scores;
+    const tell = course.steering.watch?.(scores[0] as Scores);
     course.steer(logits, this.history);
-    const token = this.pick(logits, onlyBans(course.settings, this.history) ? ceilings : undefined);
+    const token = this.pick(logits, course.onlyBans(this.history) ? ceilings : undefined);
+    tell?.(token);
     ids.push(token);
     this.texts[0].push(token);
     return course.ends(ids) || course.isOutOfTime() ? [] : [{ row: 0, token }];

@@ -4,7 +4,16 @@
 // top k. A wrong label with the right score looks just like that, so the cut is held to all that
 // the answers can show.
 
-import { isFields, isNumeric, pathTo, scoreOf, without, type Fields, type Value } from './value.js';
+import {
+  isFields,
+  isNumbers,
+  isNumeric,
+  pathTo,
+  scoreOf,
+  without,
+  type Fields,
+  type Value,
+} from './value.js';
 import type { Rule, Walk } from './walk.js';
 
 interface Entry {
@@ -21,6 +30,11 @@ const [SUM_ERROR, DISPLAY_ERROR] = [1e-6, 1e-3];
 const LEAST_INFERRED_CUT = 3;
 
 export const ranking: Rule = (oldValue, nextValue, path, walk) => {
+  const [oldZipped, nextZipped] = [zipped(oldValue), zipped(nextValue)];
+  if (oldZipped && nextZipped && walk.criteria.comparison) {
+    walk.compare(oldZipped, nextZipped, path);
+    return true;
+  }
   const [old, next] = [entriesOf(oldValue), entriesOf(nextValue)];
   if (!old || !next || old.length !== next.length) return false;
   if (isFields(oldValue) !== isFields(nextValue)) return false;
@@ -53,6 +67,22 @@ export const ranking: Rule = (oldValue, nextValue, path, walk) => {
   });
   return true;
 };
+
+/** Zero-shot classification gives its `labels` and their `scores` as two lists. */
+function zipped(value: Value): Fields | undefined {
+  if (!isFields(value)) return undefined;
+  const [labels, scores] = [value.get('labels'), value.get('scores')];
+  if (!Array.isArray(labels) || !isNumbers(scores) || labels.length !== scores.length)
+    return undefined;
+  const entries = labels.map(
+    (label, at) =>
+      new Map<string, Value>([
+        ['label', label],
+        ['score', scores[at] as Value],
+      ]),
+  );
+  return without(value, 'scores').set('labels', entries);
+}
 
 function entriesOf(value: Value): Entry[] | undefined {
   const entries = isFields(value)

@@ -1,11 +1,14 @@
 // Records what the source checkpoint's pipeline answers.
 
+import { dirname, join } from 'node:path';
 import type { Parameters, Proof } from '../../../../handlers/proofs/proof.js';
 import type { Task } from '../../../../handlers/task.js';
+import { readJsonObject } from '../../../formats/values/json-file.js';
 import type { Sample } from '../../compare/samples.js';
 import type { Exporter } from '../run-python.js';
 import { askEach, type Case, type Reference } from './reference.js';
-import { pictureFileOf, textRequestOf, withParameters } from './requests.js';
+import { audioFor, audioRequestOf } from './recordings.js';
+import { jsonSample, pictureFileOf, textRequestOf, withParameters } from './requests.js';
 import type { PythonCall } from './runs.js';
 
 export interface Asked {
@@ -39,6 +42,7 @@ export async function askPipeline(
   });
   const shortened: string[] = [];
   const { cases, notes } = await askEach(samples, async (sample) => {
+    if (task.reads.kind === 'audio') return askAboutRecording(python, asked, sample);
     const pinned = proof.pinned ? withParameters(sample, proof, proof.pinned) : sample;
     const whole = await ask(python, asked, pinned);
     if (firstTieOf(whole) === Infinity) return whole;
@@ -61,7 +65,7 @@ export async function askPipeline(
 const firstTieOf = ({ calls }: Case): number =>
   Math.min(...calls.map(({ steps }) => steps?.firstTie ?? Infinity));
 
-const widthOf = ({ calls }: Case): number => calls[0]?.steps?.beams ?? 1;
+const widthOf = ({ calls }: Case): number => calls.find(({ steps }) => steps)?.steps?.beams ?? 1;
 
 /** Either choice would be right, and all that follows depends on which. So the request stops before it. */
 async function beforeTie(
@@ -84,14 +88,12 @@ async function beforeTie(
 }
 
 async function ask(python: Exporter, asked: Asked, sample: Sample): Promise<Case> {
-  const { task, proof, handler } = asked;
+  const { task, proof } = asked;
   const picture = task.reads.kind === 'images' ? pictureFileOf(sample) : undefined;
   const request = picture
     ? { inputs: [undefined], isList: false, parameters: {} }
     : textRequestOf(sample, proof);
-  const usual = Object.entries(handler).filter(([name]) => proof.settings?.includes(name));
-  const given = Object.entries(request.parameters).filter(([, value]) => value !== null);
-  const parameters = Object.fromEntries([...usual, ...given]);
+  const parameters = withDefaults(request.parameters, asked);
 
   const calls: PythonCall[] = [];
   for (const input of request.inputs) {
@@ -101,6 +103,24 @@ async function ask(python: Exporter, asked: Asked, sample: Sample): Promise<Case
   const answers = calls.map(({ result }) => proof.answer?.(result as never, parameters) ?? result);
   const answer = request.isList ? (proof.list?.(answers) ?? answers) : answers[0];
   return { sample, answer, calls };
+}
+
+async function askAboutRecording(python: Exporter, asked: Asked, given: Sample): Promise<Case> {
+  const { file, parameters: own } = audioRequestOf(given);
+  const parameters = { ...own, ...asked.proof.pinned };
+  const sample = jsonSample(given.name, { inputs: file.toString('base64'), parameters });
+  const extractor = readJsonObject(join(dirname(asked.graph), 'preprocessor_config.json'));
+  const audio = await audioFor(file, Number(extractor.sampling_rate));
+  const options = withDefaults(parameters, asked);
+  const call = await python.call<PythonCall>('answer', { audio, options });
+  const whole = { sample, answer: call.result, calls: [call, ...(call.parts ?? [])] };
+  return { ...whole, isTied: firstTieOf(whole) < Infinity };
+}
+
+function withDefaults(parameters: Parameters, { proof, handler }: Asked): Parameters {
+  const usual = Object.entries(handler).filter(([name]) => proof.settings?.includes(name));
+  const given = Object.entries(parameters).filter(([, value]) => value !== null);
+  return Object.fromEntries([...usual, ...given]);
 }
 
 function decodingNotes(cases: Case[], samples: boolean): string[] {

@@ -43,7 +43,11 @@ export interface Departure {
  * shows a wrong number of beams, or a wrong rule for stopping, even where the best text is the same.
  */
 export function departureOf({ calls }: Case, served: readonly WorkerStep[]): Departure | undefined {
-  const all = calls.flatMap(({ steps }) => (steps && departureFrom(steps, served)) ?? []);
+  const all: Departure[] = [];
+  for (const { steps, follows } of calls) {
+    const departure = steps && !(follows && all.length > 0) && departureFrom(steps, served);
+    if (departure) all.push(departure);
+  }
   return all.find(({ isTie }) => !isTie) ?? all[0];
 }
 

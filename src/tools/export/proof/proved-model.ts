@@ -6,6 +6,8 @@ import type { ProvedModel } from '../../../../handlers/proofs/proof.js';
 import type { Task } from '../../../../handlers/task.js';
 import type { ModelConfig } from '../../../formats/model-dir/model-config.js';
 import { readJsonObject } from '../../../formats/values/json-file.js';
+import { chatTemplateOf } from '../../../inference/generation/chat/template.js';
+import { filesIn } from '../../../inference/text/model-files.js';
 import { loadTokenizer } from '../../../inference/text/load-tokenizer.js';
 import type { Tokenizer } from '../../../inference/text/tokenizer.js';
 import { mockContext } from '../../testing/mock-context.js';
@@ -18,7 +20,8 @@ export async function provedModel(
   config: ModelConfig,
 ): Promise<ProvedModel> {
   const json: ProvedModel['json'] = (name) => readJsonObject(join(dir, name));
-  const files = { handler: config.handler ?? {}, json };
+  const chats = chatTemplateOf(filesIn(dir)) !== undefined;
+  const files = { handler: config.handler ?? {}, json, chats };
   if (task.reads.kind !== 'text')
     return { ...files, maxLength: 0, mask: '', ownWords: '', cut: (text) => Promise.resolve(text) };
 

@@ -11,6 +11,7 @@ import { payloadOf } from '../../../sdk/handler/payload.js';
 import { readSamples, type Sample } from '../../compare/samples.js';
 import { scratchFolder } from '../../models/archive/scratch.js';
 import { drawPicture } from './pictures.js';
+import { speak } from './recordings.js';
 
 /** Their names go into the model's record, so each starts at the file or folder that was given. */
 export function userSamples(paths: readonly string[]): Sample[] {
@@ -30,6 +31,10 @@ export async function sampleFrom(sample: ProofSample): Promise<Sample> {
   const name = `"${sample.name}"`;
   if ('picture' in sample)
     return { name, body: await drawPicture(sample.picture), contentType: '' };
+  if ('speech' in sample) {
+    const inputs = (await speak(sample.speech)).toString('base64');
+    return jsonSample(name, { inputs, parameters: sample.parameters });
+  }
   if ('text' in sample) return { name, body: Buffer.from(sample.text), contentType: 'text/plain' };
   return jsonSample(name, { inputs: sample.inputs, parameters: sample.parameters });
 }

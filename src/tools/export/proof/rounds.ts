@@ -70,7 +70,7 @@ function checkCourse(each: Case, { answer, steps }: Served, evidence: Evidence):
   if (!each.isTied) return [];
 
   const { difference } = compareAnswers(asAnswer(each.answer), answer);
-  const tied = `Two beams of ${name} all but tie, so its whole search was sent only alone.`;
+  const tied = `Two ${each.calls.some((call) => call.steps?.beams === 1) ? 'tokens' : 'beams'} of ${name} all but tie, so its whole search was sent only alone.`;
   if (!difference) return [`${tied} It gave Python's answer.`];
   const mayEndOtherwise = each.calls.some((call) => call.steps?.mayEndOtherwise);
   return departure || (mayEndOtherwise && !hasFailed(answer))

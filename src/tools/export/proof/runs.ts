@@ -60,6 +60,10 @@ export interface PythonCall {
   fed?: Record<string, Stored>[];
   raw: RawCheck[];
   steps?: Steps;
+  /** The windows of a recording. */
+  parts?: PythonCall[];
+  /** Whether its input depends on the answer to the call before it. */
+  follows?: boolean;
 }
 
 export function readStored({ dims, path }: Stored): Values {

@@ -6,10 +6,13 @@ import sys
 from pathlib import Path
 
 import torch
+from image_embedder import TASK as IMAGE_EMBEDDING
+from image_embedder import drop_untrained_pooler, export_image_embedder
 from last_token_head import read_each_row_alone
 from lone_encoder import export_lone_encoder, is_lone_encoder
 from packed_graph import try_packed
 from sentence_modules import save_sentence_modules
+from speech_graph import export_whisper
 from support import exportable_task, read_config, task_of
 from timm_model import export_timm, is_timm
 from tokenizer_files import load_tokenizer, save_tokenizer, with_tokenizer
@@ -31,7 +34,7 @@ class Checkpoint:
         if self.job.get("graph") and not record.get("cached"):
             raise ValueError(f"--graph is for a generator, and this model is for {task}.")
         graph_task = exportable_task(config, record)
-        tokenizer = load_tokenizer(folder, self.job.get("tokenizer"), config) if record["reads"] == "text" else None
+        tokenizer = load_tokenizer(folder, self.job.get("tokenizer"), config) if record["reads"] != "images" else None
         folder = self.fetch()
         save_sentence_modules(self.job["source"], folder, out)
 
@@ -39,7 +42,7 @@ class Checkpoint:
         # A detector's checkpoint holds its backbone, which would otherwise be downloaded first.
         if getattr(config, "use_pretrained_backbone", False):
             config.use_pretrained_backbone = False
-        loader = TasksManager.get_model_class_for_task(task, framework="pt", model_type=config.model_type, library="transformers")
+        loader = transformers.AutoModel if task == IMAGE_EMBEDDING else TasksManager.get_model_class_for_task(task, framework="pt", model_type=config.model_type, library="transformers")
         if is_lone_encoder(config):
             loader = getattr(transformers, config.architectures[0])
         model, info = loader.from_pretrained(folder, config=config, dtype=torch.float32, output_loading_info=True)
@@ -51,6 +54,11 @@ class Checkpoint:
         read_each_row_alone(model.eval())
         if is_timm(config):
             export_timm(model, folder, out)
+        elif task == IMAGE_EMBEDDING:
+            drop_untrained_pooler(model, info["missing_keys"])
+            export_image_embedder(model, folder, out)
+        elif record["reads"] == "audio":
+            export_whisper(model, folder, out, self.job.get("graph"))
         elif is_lone_encoder(config):
             export_lone_encoder(model, out)
         elif not (record.get("cached") and try_packed(model, out, self.job.get("graph"))):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from packed_families import FAMILIES, describe
-from packed_layers import Layers, joined
+from packed_layers import Layers, TokenLayers, joined
 from packed_parts import Attention, Generator, NotUnderstood, Stack
 from packed_writer import Writer
 
@@ -15,7 +15,7 @@ SIDES = ("key", "value")
 BLOCK = 64
 
 
-class Decoder(Layers):
+class Decoder(TokenLayers):
     def __init__(self, writer: Writer, generator: Generator) -> None:
         super().__init__(writer, generator.decoder)
         self.generator = generator
@@ -107,19 +107,14 @@ class Decoder(Layers):
         return writer.op("Flatten", copies, axis=2)
 
 
-class Encoder(Layers):
+class Encoder(TokenLayers):
     def __init__(self, writer: Writer, stack: Stack, readers: list[Attention]) -> None:
         super().__init__(writer, stack)
         self.readers = readers
         writer.input("text_ids", "int64", ["tokens"])
 
     def write(self) -> None:
-        writer, first = self.writer, self.readers[0]
-        parts = [part for reader in self.readers for part in (reader.key, reader.value)]
-        count, size = len(parts), first.heads * first.width
-        source = self.linear(joined(parts), self.norm(self.stack.last_norm, self.run()))
-        source = writer.op("Transpose", writer.reshape(source, -1, count, size), perm=[1, 0, 2])
-        writer.output("source", [count, "tokens", size], source)
+        write_source(self, self.run(), self.readers)
 
     def attend(self, attention: Attention, state: str) -> str:
         query, keys, values = self.project(attention, state)
@@ -138,22 +133,36 @@ class Encoder(Layers):
         return self.bias_at(bias, writer.op("Where", is_seen, rows, writer.constant(-1)))
 
 
-def export_packed(model: Any, out: Path) -> None:
-    """Raises NotUnderstood before it has written anything."""
-    generator = describe(model)
+def write_source(encoder: Layers, state: str, readers: list[Attention]) -> None:
+    """An encoder's output: the keys and values of each of the decoder's layers."""
+    writer, first = encoder.writer, readers[0]
+    parts = [part for reader in readers for part in (reader.key, reader.value)]
+    count, size = len(parts), first.heads * first.width
+    source = encoder.linear(joined(parts), encoder.norm(encoder.stack.last_norm, state))
+    source = writer.op("Transpose", writer.reshape(source, -1, count, size), perm=[1, 0, 2])
+    writer.output("source", [count, "tokens", size], source)
+
+
+def write_decoder(model: Any, generator: Generator, out: Path) -> None:
     with open(out / "model.onnx_data", "wb") as data:
         decoder = Decoder(Writer(data), generator)
         decoder.write()
         decoder.writer.save(out / "model.onnx", decoder.metadata())
+    # Not save_pretrained, which refuses some settings that `generate` takes.
+    model.config.to_json_file(out / "config.json")
+    model.generation_config.to_json_file(out / "generation_config.json")
+
+
+def export_packed(model: Any, out: Path) -> None:
+    """Raises NotUnderstood before it has written anything."""
+    generator = describe(model)
+    write_decoder(model, generator, out)
     if generator.encoder:
         with open(out / "encoder_model.onnx_data", "wb") as data:
             readers = generator.decoder.attentions(cross=True)
             encoder = Encoder(Writer(data), generator.encoder, readers)
             encoder.write()
             encoder.writer.save(out / "encoder_model.onnx", encoder.metadata())
-    # Not save_pretrained, which refuses some settings that `generate` takes.
-    model.config.to_json_file(out / "config.json")
-    model.generation_config.to_json_file(out / "generation_config.json")
 
 
 def try_packed(model: Any, out: Path, wish: str | None) -> bool:

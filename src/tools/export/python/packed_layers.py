@@ -28,35 +28,19 @@ def by_group(array: Floats, attention: Attention, before: int = 1) -> Floats:
 
 
 class Layers(ABC):
+    """What does not depend on how attention is masked, or on what the stack reads."""
+
     def __init__(self, writer: Writer, stack: Stack) -> None:
         self.writer = writer
         self.stack = stack
         self.multiply_adds = 0
-        self.table = writer.weight(stack.table)
-        self.never_empty = [writer.input("input_ids", "int64", ["tokens"])]
-        writer.input("position_ids", "int64", ["tokens"])
 
     @abstractmethod
-    def attend(self, attention: Attention, state: str) -> str:
-        """Gives [kv_heads, tokens * group, width]."""
+    def attention(self, body: Attention, state: str) -> tuple[str, Linear]:
+        """Gives the heads' outputs side by side, and the layer that reads them."""
 
-    def guarded_ids(self) -> str:
-        """With no rows, transBatch divides by zero and kills the process. This fails before it."""
-        writer = self.writer
-        counts = [writer.op("Shape", name, end=1) for name in self.never_empty]
-        is_empty = writer.op("Equal", writer.op("Min", *counts), writer.constant(0))
-        zero = writer.op("Gather", writer.constant([0]), writer.op("Cast", is_empty, to=7))
-        writer.graph.node[-1].name = f"Each of {', '.join(self.never_empty)} needs a row"
-        return writer.op("Add", "input_ids", zero)
-
-    def run(self) -> str:
-        """Everything before the last norm."""
-        writer, stack = self.writer, self.stack
-        state = writer.times(writer.op("Gather", self.table, self.guarded_ids()), stack.table_scale)
-        if stack.positions is not None:
-            positions = writer.op("Gather", writer.weight(stack.positions), "position_ids")
-            state = writer.op("Add", state, positions)
-        state = read = self.norm(stack.first_norm, state)
+    def through_blocks(self, state: str) -> str:
+        writer, stack, read = self.writer, self.stack, state
         for block in stack.blocks:
             read = read if block.is_parallel else state
             body, normed = block.body, self.norm(block.norm_input, read)
@@ -94,6 +78,40 @@ class Layers(ABC):
         if body.multiplier:
             inner = self.writer.op("Mul", inner, self.linear(body.multiplier, state))
         return inner, body.down
+
+    def metadata(self) -> dict[str, int]:
+        attention = sum(each.heads * each.width for each in self.stack.attentions())
+        return {"format": 1, "weights": self.multiply_adds, "attention": attention}
+
+
+class TokenLayers(Layers):
+    def __init__(self, writer: Writer, stack: Stack) -> None:
+        super().__init__(writer, stack)
+        self.table = writer.weight(stack.table)
+        self.never_empty = [writer.input("input_ids", "int64", ["tokens"])]
+        writer.input("position_ids", "int64", ["tokens"])
+
+    @abstractmethod
+    def attend(self, attention: Attention, state: str) -> str:
+        """Gives [kv_heads, tokens * group, width]."""
+
+    def guarded_ids(self) -> str:
+        """With no rows, transBatch divides by zero and kills the process. This fails before it."""
+        writer = self.writer
+        counts = [writer.op("Shape", name, end=1) for name in self.never_empty]
+        is_empty = writer.op("Equal", writer.op("Min", *counts), writer.constant(0))
+        zero = writer.op("Gather", writer.constant([0]), writer.op("Cast", is_empty, to=7))
+        writer.graph.node[-1].name = f"Each of {', '.join(self.never_empty)} needs a row"
+        return writer.op("Add", "input_ids", zero)
+
+    def run(self) -> str:
+        """Everything before the last norm."""
+        writer, stack = self.writer, self.stack
+        state = writer.times(writer.op("Gather", self.table, self.guarded_ids()), stack.table_scale)
+        if stack.positions is not None:
+            positions = writer.op("Gather", writer.weight(stack.positions), "position_ids")
+            state = writer.op("Add", state, positions)
+        return self.through_blocks(self.norm(stack.first_norm, state))
 
     def attention(self, body: Attention, state: str) -> tuple[str, Linear]:
         rows = self.writer.op("Transpose", self.attend(body, state), perm=[1, 0, 2])
@@ -155,7 +173,3 @@ class Layers(ABC):
         hidden = np.full((1, table.shape[1]), -np.inf)
         stored = self.writer.constant(np.concatenate([table, hidden]), "float32")
         return self.writer.op("Transpose", self.writer.op("Gather", stored, rows), perm=[2, 0, 1])
-
-    def metadata(self) -> dict[str, int]:
-        attention = sum(each.heads * each.width for each in self.stack.attentions())
-        return {"format": 1, "weights": self.multiply_adds, "attention": attention}

@@ -26,7 +26,8 @@ def value_info(name: str, dtype: str, dims: Dims) -> Any:
 class Writer:
     """Its methods take and return the names of values."""
 
-    def __init__(self, data: BinaryIO) -> None:
+    def __init__(self, data: BinaryIO | None) -> None:
+        """Without a data file, all tensors stay in the graph."""
         self.data = data
         self.graph = onnx.GraphProto(name="generator")
         self.known: dict[Any, list[str]] = {}
@@ -63,7 +64,7 @@ class Writer:
 
     def weight(self, array: NDArray[Any]) -> str:
         name = f"w{len(self.graph.initializer)}"
-        if array.nbytes < PAGE:
+        if self.data is None or array.nbytes < PAGE:
             self.graph.initializer.append(numpy_helper.from_array(array, name))
             return name
         self.data.write(bytes(-self.data.tell() % PAGE))
@@ -91,12 +92,13 @@ class Writer:
     def times(self, value: str, factor: float) -> str:
         return value if factor == 1 else self.op("Mul", value, self.constant(factor, "float32"))
 
-    def save(self, path: Path, metadata: dict[str, int]) -> None:
+    def save(self, path: Path, metadata: dict[str, int] | None) -> None:
         model = helper.make_model(
             self.graph,
             ir_version=IR_VERSION,
             opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)],
             producer_name="torchserve-node",
         )
-        helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
+        if metadata:
+            helper.set_model_props(model, {METADATA_KEY: json.dumps(metadata)})
         path.write_bytes(model.SerializeToString())

@@ -14,9 +14,12 @@ import torch
 import transformers
 from checkpoint import Checkpoint
 from graph_check import Graph
+from image_embedder import TASK as IMAGE_EMBEDDING
+from image_embedder import drop_untrained_pooler, pooled
 from PIL import Image, ImageOps
 from recording import Recording, recording, stored
 from sentence_modules import WITH_WEIGHTS, find_weights, sentence_home
+from speech_reference import listen
 from support import read_config
 from timm_model import is_timm
 
@@ -45,13 +48,16 @@ class PipelineReference:
             self.sentences.max_seq_length = self.limit(self.sentences.max_seq_length, max_length)
             return
         self.tokenizer = None
-        if task["reads"] == "text":
+        if task["reads"] != "images":
             self.tokenizer = load_tokenizer(folder)
         name = task["pipeline"]
         if name == "translation":
             name = translation_task(read_config(folder), languages or {})
         self.pipeline = load_pipeline(name, folder, self.tokenizer)
         self.model = self.pipeline.model
+        if name == IMAGE_EMBEDDING:
+            _, info = type(self.model).from_pretrained(folder, output_loading_info=True)
+            drop_untrained_pooler(self.model, info["missing_keys"])
         if self.generates:
             keep_own_limit(self.pipeline)
             self.prefix = self.pipeline.prefix
@@ -89,7 +95,10 @@ class PipelineReference:
         input: Any = None,
         picture: str | None = None,
         readout: str | None = None,
-    ) -> dict[str, Any]:
+        audio: dict[str, Any] | None = None,
+    ) -> Any:
+        if audio:
+            return listen(self.pipeline, self.graph, audio, options)
         with recording(self.model, self.generates) as seen:
             result = self.call(Image.open(picture) if picture else input, options, readout, seen)
         raw = []
@@ -97,6 +106,8 @@ class PipelineReference:
             if "input_ids" in inputs:
                 positions = self.first_position() + np.arange(inputs["input_ids"].shape[1])
                 inputs = {"position_ids": positions[None], **inputs}
+            if readout == "image-embedding":
+                outputs = {"image_embedding": self.vector.numpy()}
             raw += self.graph.check(inputs, outputs, last=self.generates)
         fed = [{name: stored(values) for name, values in inputs.items()} for inputs, _ in seen.runs]
         answer = {"result": result, "fed": fed, "raw": raw}
@@ -109,6 +120,10 @@ class PipelineReference:
     ) -> Any:
         if readout == "embedding":
             return self.embed(input, options)
+        if readout == "image-embedding":
+            self.vector = pooled(self.pipeline.forward(self.pipeline.preprocess(input)))
+            scales = options["normalize"]
+            return (torch.nn.functional.normalize(self.vector) if scales else self.vector)[0]
         if readout == "likeliest-classes":
             # The pipeline's own answer is masks, scaled up to the picture.
             logits = self.pipeline.forward(self.pipeline.preprocess(input))["logits"][0]
@@ -140,7 +155,7 @@ class PipelineReference:
         scales = options["normalize_embeddings"]
         return torch.nn.functional.normalize(mean, dim=0) if scales else mean
 
-    def room_for(self, prompt: str, options: dict[str, Any]) -> dict[str, Any]:
+    def room_for(self, prompt: Any, options: dict[str, Any]) -> dict[str, Any]:
         """A default limit is lowered to what fits, and a request's own limit replaces it."""
         if "max_new_tokens" in options:
             return {}
@@ -150,7 +165,10 @@ class PipelineReference:
         start = 1
         if not self.model.config.is_encoder_decoder:
             prefix = options.get("prefix", self.prefix) or ""
-            start = len(self.tokenizer(prefix + prompt)["input_ids"])
+            if isinstance(prompt, str):
+                start = len(self.tokenizer(prefix + prompt)["input_ids"])
+            else:
+                start = len(self.tokenizer.apply_chat_template(prompt, add_generation_prompt=True))
         room = self.tokenizer.model_max_length - start
         wanted = usual.max_new_tokens or usual.max_length - start
         return {"max_new_tokens": room} if wanted > room else {}

@@ -55,13 +55,18 @@ class Recording:
         self.margins.append(float(best[0] - best[1]))
         return scores
 
-    def steps(self, difference: float, texts: int) -> dict[str, Any]:
-        """`difference` is the graph's at the first step, which shows how much it rounds."""
+    def steps(self, difference: float, texts: int, prompt: Any = None) -> dict[str, Any]:
+        """`difference` is the graph's at the first step, which shows how much it rounds.
+
+        `prompt` is what the worker calls this generation, where that is not its input's tokens."""
         close = min(max(10 * difference, self.tolerance / 20), 2 * self.tolerance)
         length, kept = len(self.margins), self.beams.kept
         if self.beams.width == 1:
-            rows, near, endings = self.rows, {}, []
+            rows, endings = self.rows, []
             ties = [step for step, margin in enumerate(self.margins) if not margin > close]
+            near: dict[tuple[int, ...], Any] = {
+                text: None for text in rows if len(text) - 1 in ties
+            }
         else:
             # A search fills its spare places with texts that are out of the running.
             rows = {text: row for text, row in self.rows.items() if not text or text in kept}
@@ -69,7 +74,7 @@ class Recording:
             endings = [margin for margin in self.beams.of_answer(texts) if margin.is_tie(close)]
             ties = [margin.step for margin in (*near.values(), *endings)]
         return {
-            "prompt": self.runs[0][0]["input_ids"][0],
+            "prompt": prompt or self.runs[0][0]["input_ids"][0],
             "beams": self.beams.width,
             "length": length,
             "rows": [
@@ -78,7 +83,7 @@ class Recording:
             ],
             "tolerance": self.tolerance,
             "firstTie": min(ties, default=None),
-            "mayEndOtherwise": bool(endings),
+            "mayEndOtherwise": bool(endings or (ties and self.beams.width == 1)),
         }
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import transformers
+from image_embedder import TASK as IMAGE_EMBEDDING
 from lone_encoder import is_lone_encoder
 from timm_model import is_timm
 from transformers.models.auto.modeling_auto import MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING_NAMES
@@ -53,8 +54,10 @@ def task_of(config: Any, folder: Path, records: list[Record]) -> Record:
         if "marker" in record and (folder / record["marker"]).is_dir():
             return record
     name = "ForImageClassification" if is_timm(config) else (config.architectures or [""])[0]
+    reads = reads_of(config)
     matches = [
-        (len(part), record)
+        # A bare model's name ends in the same way whatever it reads.
+        ((len(part), record["reads"] == reads), record)
         for record in records
         if record.get("encoderDecoder", config.is_encoder_decoder) == config.is_encoder_decoder
         for part in record["architectures"]
@@ -71,8 +74,17 @@ def task_of(config: Any, folder: Path, records: list[Record]) -> Record:
     raise Unsupported(config.model_type, what, f"the supported tasks are {names}")
 
 
+def reads_of(config: Any) -> str | None:
+    if type(config) not in transformers.MODEL_MAPPING:
+        return None
+    main = getattr(transformers.MODEL_MAPPING[type(config)], "main_input_name", None)
+    return next((kind for kind, name in MAIN_INPUTS.items() if name == main), None)
+
+
 def graph_task(model_type: str, record: Record) -> str | None:
-    """Optimum's name for the export, if it has one for this type."""
+    """Optimum's name for the export, if it has one for this type, or else ours."""
+    if record["reads"] == "audio":
+        return str(record["name"]) if model_type == "whisper" else None
     names = [f"{record['name']}-with-past" if record.get("cached") else record["name"]]
     # It files some segmenters under the wider name.
     if model_type in MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING_NAMES:
@@ -102,6 +114,11 @@ def exportable_task(config: Any, record: Record) -> str:
         if "marker" in record:
             return task
         raise Unsupported(config.model_type, f" for {task} with no decoder", "export it to embed")
+
+    if task == IMAGE_EMBEDDING:
+        if reads_of(config) == "images":
+            return task
+        raise Unsupported(config.model_type, f" for {task}", "that takes a model of images alone")
 
     name = graph_task(config.model_type, record)
     why = f" for {task}"

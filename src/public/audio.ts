@@ -1,0 +1,1 @@
+export { defineTranscriber } from '../inference/speech/define-transcriber.js';

@@ -19,17 +19,12 @@ export const handle = defineHandler({
       (value) => typeof value === 'object' && Object.entries(value ?? {}).every(isLabelled),
     );
     handlerSetting(context, 'labels', labelFiles);
-    const [{ dims = [] } = {}, ...others] = model.inputs;
-    const columns = expects.rule(
-      "a list with a different name for each value of a row of the model's only input",
-      (value) =>
-        Array.isArray(value) &&
-        value.every((name) => typeof name === 'string') &&
-        others.length === 0 &&
-        dims.length === 2 &&
-        [value.length, new Set(value).size].every((count) => count === dims[1]),
+    // It is judged when a table comes, since an older config may use the name for something else.
+    handlerSetting(
+      context,
+      'columns',
+      expects.rule('', () => true),
     );
-    handlerSetting(context, 'columns', columns);
     return { stacks, model };
   },
 

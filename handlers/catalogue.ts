@@ -47,7 +47,6 @@ const AUDIO: Input = {
   libraries: [
     ...TEXT.libraries,
     'music-metadata',
-    '@alexanderolsen/libsamplerate-js',
     ...['wav', 'mp3', 'flac', 'vorbis', 'opus'].map((codec) => `@audio/decode-${codec}`),
   ],
   companions: [...TEXT.companions, 'preprocessor_config.json', SPEECH_FEATURES, LANGUAGE_NAMES],

@@ -14,9 +14,9 @@ const PARTS = {
   'worker-onnx': /^(handlers\/base-handler|src\/(inference|public)\/onnx(?!\/shared))/,
   'worker-sharing': /^src\/inference\/onnx\/shared\//,
   'worker-tasks':
-    /^(handlers\/(?!catalogue|base-handler|speech)|src\/(inference|public)\/(text|vision|generation(?!\/openai))|src\/worker\/energy)/,
+    /^(handlers\/(?!catalogue|base-handler|speech)|src\/(inference|public)\/(text|vision|generation(?!\/(openai|structure)))|src\/worker\/energy)/,
   'worker-chat': /^(src\/inference\/generation\/openai|node_modules\/@huggingface\/jinja)\//,
-  'worker-schemas': /^node_modules\/@huggingface\/transformers-structured-output\//,
+  'worker-schemas': /^src\/inference\/generation\/structure\//,
   'worker-speech': /^(handlers\/speech|src\/(inference|public)\/(audio|speech))/,
 };
 const NAMES = [CORE, ...Object.keys(PARTS)];
@@ -48,7 +48,7 @@ export async function buildWorker(common, folder) {
       define: { 'import.meta.url': 'workerUrl', 'performance.now': 'readClock' },
       banner: { js: BANNER },
       footer: { js: '})' },
-      plugins: [...common.plugins, crossing((file) => otherPartOf(name, file), offered)],
+      plugins: [crossing((file) => otherPartOf(name, file), offered)],
     });
 
   for (const name of NAMES)

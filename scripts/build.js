@@ -3,7 +3,6 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildWorker } from './build-worker.js';
@@ -14,19 +13,15 @@ const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 // These start from the worker's bytecode, and a standalone archive has no other copy of them.
 const IN_EVERY_WORKER = ['js-yaml', 'onnxruntime-common', 'pino', 'uuid'];
-// These are small, and run only once they are needed: for a BMP, a config's unknown key, a chat, a schema.
-const SCHEMAS = '@huggingface/transformers-structured-output';
-const BUNDLED = [...IN_EVERY_WORKER, 'fast-bmp', 'leven', '@huggingface/jinja', SCHEMAS];
-
-const standIn = {
-  name: 'stand-in',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^@huggingface\/transformers$/ }, ({ importer }) =>
-      importer.includes(SCHEMAS)
-        ? { path: resolve('scripts/transformers-stand-in.js') }
-        : undefined,
-    ),
-};
+// Each of these runs only once a request or a config calls for it.
+const BUNDLED = [
+  ...IN_EVERY_WORKER,
+  'fast-bmp',
+  'leven',
+  '@audio/resample-polyphase',
+  '@huggingface/jinja',
+  'ajv',
+];
 
 const common = {
   bundle: true,
@@ -34,7 +29,6 @@ const common = {
   target: 'node20',
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
   loader: { '.py': 'text', '.opus': 'base64' },
-  plugins: [standIn],
   logLevel: 'warning',
 };
 
@@ -42,6 +36,8 @@ const common = {
 const next = nextFolder('dist');
 process.once('exit', () => rmSync(next, { recursive: true, force: true }));
 cpSync('deploy/log4j2.xml', `${next}/frontend/log4j2.xml`);
+// It is CommonJS in a package that says otherwise, so it cannot be loaded where it lies.
+cpSync('node_modules/@mlc-ai/web-xgrammar/lib/index.js', `${next}/xgrammar.cjs`);
 
 // The tools and the exports share their chunks, so that a test and the handler that it loads use
 // the same classes.

@@ -4,6 +4,7 @@
 import sharp from 'sharp';
 import { describe, expect, test } from 'vitest';
 import { TASKS } from '../../handlers/catalogue.js';
+import { notes } from '../support/audio.js';
 import { modelOfTask, TASK_MODELS, tokenRows } from '../support/costly.js';
 import { rest, serve } from '../support/worker.js';
 
@@ -16,6 +17,7 @@ const words = (count) => 'the cat '.repeat(count / 2);
 /** Bodies of a given multiple of the usual size, for each way in which a task's request can grow. */
 function waysToGrow({ handler, reads, cost }) {
   if (reads.kind === 'tensors') return { rows: (times) => tokenRows(20 * times, 32) };
+  if (reads.kind === 'audio') return { seconds: (times) => notes(15 * times) };
   if (reads.kind === 'images') {
     const create = (times) => {
       const [width, height] = [640, 480].map((side) => Math.round(side * Math.sqrt(times)));

@@ -7,7 +7,7 @@ import { fixture, ROOT } from '../support/files.js';
 
 test('each handler file has one record, which loads it', async () => {
   const files = readdirSync(join(ROOT, 'handlers'))
-    .filter((name) => !['catalogue.ts', 'task.ts', 'proofs'].includes(name))
+    .filter((name) => name.endsWith('.ts') && !['catalogue.ts', 'task.ts'].includes(name))
     .sort();
   const fileOf = ({ handler }) => `${handler.replaceAll('_', '-')}.ts`;
   expect(TASKS.map(fileOf).sort()).toEqual(files);

@@ -6,6 +6,7 @@ import { COST_UNITS } from '../../src/formats/model-dir/cost-limits.js';
 import { FRONTEND_SIZE_LIMIT } from '../../src/formats/model-dir/settings.js';
 import { mockContext } from '../../src/tools/testing/index.js';
 import { peakMemoryOf } from '../../src/tools/worker-client/peak-memory.js';
+import { wavOf } from '../support/audio.js';
 import { blackPng, modelOfTask, TASK_MODELS, tokenRows } from '../support/costly.js';
 import { withNumbersWithin } from '../support/numbers.js';
 import { checkProperty } from '../support/property.js';
@@ -37,13 +38,19 @@ const extreme = fc.oneof(
 
 /** By the kind of input. `names` are the parameters that the handler says it has. */
 const COSTLY = {
-  text({ fields }, names) {
+  text({ fields, ordinary }, names) {
     const texts = fc.oneof(text, listOf(text));
     const inputs = fc.record(
       Object.fromEntries((fields.length > 0 ? fields : ['inputs']).map((name) => [name, texts])),
     );
     const parameters = fc.dictionary(fc.constantFrom(...names), extreme, { maxKeys: 2 });
-    return fc.tuple(inputs, parameters).map(([given, parameters]) => ({ ...given, parameters }));
+    return fc.tuple(inputs, parameters).map(([given, parameters]) => ({
+      ...given,
+      parameters: {
+        ...(ordinary.parameters?.candidate_labels && ordinary.parameters),
+        ...parameters,
+      },
+    }));
   },
   images: () =>
     fc
@@ -52,6 +59,13 @@ const COSTLY = {
         size(1, 200, 5000, 13_370, 9_900_000, 99_000_000),
       )
       .map(([width, height]) => blackPng(width, height, height < 1e7 && width * height < 2e8)),
+  audio(_, names) {
+    const sounds = fc
+      .tuple(size(2, 100_000, 4_000_000), size(1, 1000, 16_000, 191_999, 2 ** 26), size(1, 8, 30))
+      .map(([bytes, rate, channels]) => wavOf(Buffer.alloc(bytes, 'noise'), { rate, channels }));
+    const parameters = fc.dictionary(fc.constantFrom(...names), extreme, { maxKeys: 1 });
+    return fc.record({ inputs: sounds.map((file) => file.toString('base64')), parameters });
+  },
   tensors: () =>
     fc
       .tuple(size(1, 200, 5000, 14_000), size(1, 64))

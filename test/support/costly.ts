@@ -2,6 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { crc32, deflateSync } from 'node:zlib';
+import { notes } from './audio.js';
 import { fixture, modelDir } from './files.js';
 
 const tokenizer = { 'tokenizer.json': { copy: fixture('models/encoder/tokenizer.json') } };
@@ -28,6 +29,10 @@ export const TASK_MODELS = {
   base_handler: { from: 'encoder', ordinary: tokenRows(2, 3) },
   feature_extraction: encoder('encoder'),
   text_classifier: encoder('text-classification', undefined, ['text', 'text_pair']),
+  zero_shot_classification: encoder('text-classification', {
+    inputs: ['the cat', 'a dog'],
+    parameters: { candidate_labels: ['cat', 'dog'] },
+  }),
   token_classification: encoder('token-classification'),
   fill_mask: encoder('fill-mask', { inputs: ['the [MASK]', 'a [MASK]'] }),
   question_answering: encoder(
@@ -40,8 +45,10 @@ export const TASK_MODELS = {
   summarization: generator('bart'),
   translation: generator('marian'),
   image_classifier: seeing('classifier'),
+  image_feature_extraction: seeing('../released/image-embedding-1/dino'),
   image_segmenter: seeing('segmenter'),
   object_detector: seeing('faster-rcnn'),
+  speech_recognition: { from: '../released/speech-1/whisper', ordinary: notes(1.6) },
 };
 
 export function modelOfTask(handler, config) {

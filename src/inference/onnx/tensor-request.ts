@@ -35,7 +35,7 @@ export function readTensorRequest(
   context: Context,
   idx: number,
 ): TensorRequest {
-  const columns = context.modelYamlConfig.handler?.columns as string[] | undefined;
+  const columns = context.modelYamlConfig.handler?.columns;
   const { body, table } = takesRows(model)
     ? readBody(input, model, context, idx)
     : { body: parsed(input) };

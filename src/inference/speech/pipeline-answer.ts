@@ -3,6 +3,9 @@
 
 import type { Listener, Transcript } from './transcribe.js';
 
+/** In a timestamp's steps. Every published Whisper has this window. */
+const ASSUMED_WINDOW = 1500;
+
 interface Chunk {
   timestamp: [start: number | null, end: number | null];
   ids: number[];
@@ -24,7 +27,7 @@ export async function pipelineAnswer(
 }
 
 function chunksOf(ids: readonly number[], { whisper, tokenizer }: Listener): Chunk[] {
-  const { firstTimestampId: first, sourceLength, seconds } = whisper;
+  const { firstTimestampId: first, seconds } = whisper;
   const isTime = (at: number): boolean => (ids[at] as number) >= first;
   const chunks: Chunk[] = [];
   let chunk: Chunk = { timestamp: [null, null], ids: [] };
@@ -35,7 +38,7 @@ function chunksOf(ids: readonly number[], { whisper, tokenizer }: Listener): Chu
     if (id - first < last) {
       const wasWhole = at >= 2 && !(isTime(at - 1) && isTime(at - 2));
       if (!wasWhole) last = beforeLast;
-      offset += wasWhole ? sourceLength : beforeLast;
+      offset += wasWhole ? ASSUMED_WINDOW : beforeLast;
     }
     [beforeLast, last] = [last, id - first];
     const time = Number(((offset + last) * seconds).toFixed(2));

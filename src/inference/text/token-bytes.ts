@@ -17,6 +17,14 @@ function byteAlphabet(): Map<string, number> {
   );
 }
 
+let letters: string[] | undefined;
+
+/** As a byte-level vocabulary would spell them. */
+export function inByteAlphabet(bytes: Uint8Array): string {
+  const known = (letters ??= [...byteAlphabet().keys()]);
+  return Array.from(bytes, (byte) => known[byte]).join('');
+}
+
 export function tokenBytesOf(tokenizer: Tokenizer): (id: number) => Buffer {
   const alphabet = tokenizer.join(['\u0120']) === ' ' ? byteAlphabet() : undefined;
   const hasByteTokens = tokenizer.join(['<0x41>']) === 'A';

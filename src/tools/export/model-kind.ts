@@ -15,16 +15,38 @@ const SIGNS = {
   images: ['vision_config', 'image_size', 'num_channels', 'backbone_config', 'pretrained_cfg'],
 };
 
+/** How the name of a model without a head ends. */
+const BARE = 'Model';
+
+const readsOf = (config: Config): string | undefined =>
+  Object.entries(SIGNS).find(([, keys]) => hasAny(config, keys))?.[0];
+
+/** CLIP's and TrOCR's names end so too, and they have a second part. */
+const isBare = (config: Config): boolean =>
+  String(config.architectures).endsWith(BARE) &&
+  !('vision_config' in config || 'decoder' in config);
+
+/** Whether its built-in runs only what the exporter writes, and none of the hub's ONNX files. */
+export function needsOwnGraph(dir: string, task: Task | undefined): boolean {
+  const config = readJsonObject(join(dir, CHECKPOINT_CONFIG));
+  const reads = readsOf(config);
+  if (reads !== 'images') return reads === 'audio' && task !== BASE_TASK;
+  return task ? task.checkpoint?.architectures.includes(BARE) === true : isBare(config);
+}
+
 /** The exporter makes the finer checks, which need Transformers. */
 export function checkModelKind(name: string, dir: string, task: Task | undefined): void {
   const config = readJsonObject(join(dir, CHECKPOINT_CONFIG));
-  const [reads] = Object.entries(SIGNS).find(([, keys]) => hasAny(config, keys)) ?? [];
+  const reads = readsOf(config);
   if (!reads) return;
   const candidates = TASKS.filter((known) => known.checkpoint && known.reads.kind === reads);
   const architecture = Array.isArray(config.architectures) ? String(config.architectures[0]) : '';
   const isFor = ({ checkpoint }: Task): boolean =>
     !architecture ||
-    (checkpoint?.architectures.some((part) => architecture.includes(part)) ?? false);
+    (checkpoint?.architectures.some((part) =>
+      part === BARE ? isBare(config) : architecture.includes(part),
+    ) ??
+      false);
   // Perceiver's config has the keys of every kind of input.
   const isTextToo = config.model_type === 'perceiver';
   if (isTextToo || candidates.some(isFor) || (task && candidates.includes(task))) return;

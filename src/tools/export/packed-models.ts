@@ -9,7 +9,7 @@ import { readJsonObject } from '../../formats/values/json-file.js';
 /** An embedding model has this, and may still name a generator's class. */
 export const SENTENCE_MODULES = 'modules.json';
 
-/** As in packed_families.py, and Whisper. */
+/** As in packed_families.py. */
 const CLASSES = [
   'BartForConditionalGeneration',
   'CodeGenForCausalLM',
@@ -26,7 +26,6 @@ const CLASSES = [
   'Qwen2ForCausalLM',
   'Qwen3ForCausalLM',
   'T5ForConditionalGeneration',
-  'WhisperForConditionalGeneration',
 ];
 
 export function getsPackedGraph(dir: string, task: Task | undefined): boolean {

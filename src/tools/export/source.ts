@@ -19,7 +19,7 @@ import {
   NoOnnxWeights,
 } from '../models/hub.js';
 import { bundlesBelow, isVersion } from '../models/versions/versions.js';
-import { checkModelKind } from './model-kind.js';
+import { checkModelKind, needsOwnGraph } from './model-kind.js';
 import { getsPackedGraph, SENTENCE_MODULES } from './packed-models.js';
 
 export type Source = {
@@ -111,6 +111,12 @@ async function onHub(argument: string, task: Task | undefined, graph?: string): 
     () => undefined,
   );
   if (described && task !== BASE_TASK) checkModelKind(id, described, task);
+  if (described && needsOwnGraph(described, task)) {
+    if (await hasCheckpoint(id)) return { kind: 'checkpoint', name: basename(id), location: id };
+    throw new Error(
+      `${id} has no PyTorch weights, and such a model is exported only from those. Name the checkpoint that it was made from, or serve its tensors with --task ${BASE_TASK.handler}.`,
+    );
+  }
   // The hub's own ONNX weights would copy their cache at every step.
   if (described && (graph || getsPackedGraph(described, task)) && (await hasCheckpoint(id)))
     return { kind: 'checkpoint', name: basename(id), location: id };

@@ -49,6 +49,13 @@ def text_cases(task, folder):
         inputs = [*TEXTS, {"text": TEXTS[0], "text_pair": TEXTS[1]}]
         cases = [case(text, {}, top_k=None, truncation=True) for text in inputs]
         return [(body, by_label(scores)) for body, scores in cases]
+    if task == "zero-shot-classification":
+        labels = {"candidate_labels": ["time", "a house", "ÜBER"]}
+        others = {"candidate_labels": "river, who", "hypothesis_template": "On {}?"}
+        return [
+            *(case(text, labels) for text in TEXTS),
+            case(TEXTS[0], {**others, "multi_label": True}),
+        ]
     if task == "token-classification":
         strategies = ["none", "simple", "none", "simple"]
         return [
@@ -96,6 +103,13 @@ def picture_answers(task, folder, pictures):
         run = transformers.pipeline(task, str(folder), device="cpu")
         return [by_label(run(picture)) for picture in pictures]
     processor = transformers.AutoImageProcessor.from_pretrained(folder, use_fast=False)
+    if task == "image-feature-extraction":
+        model = transformers.AutoModel.from_pretrained(folder)
+        outputs = model(**processor(pictures, return_tensors="pt"))
+        # A classifier's checkpoint has no weights for the pooler.
+        is_pooled = model.config.architectures[0].endswith("Model")
+        vectors = outputs.pooler_output.flatten(1) if is_pooled else outputs[0][:, 0]
+        return list(vectors / vectors.norm(dim=1, keepdim=True))
     if task == "object-detection":
         model = transformers.AutoModelForObjectDetection.from_pretrained(folder)
         return [detections(model, processor, picture) for picture in pictures]

@@ -15,6 +15,7 @@ import torch
 import transformers
 import yaml
 from answers import ASKED_FOR, CONTEXT, TEXTS, paint, picture_answers, text_cases
+from speech import build_speech, speech_cases
 from vocabularies import make_tokenizer
 from weights import seed_weights, settle_batch_norms, spread_scores
 
@@ -29,7 +30,7 @@ CLASSES = ["ant", "bee", "cat", "dog", "eel"]
 ENTITIES = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
 SHAPES = [(211, 140), (97, 160), (50, 41)]
 # These are there to be refused, and no pipeline of the task takes them.
-NO_ANSWERS = {"clip", "whisper", "layoutlm", "esm"}
+NO_ANSWERS = {"clip", "layoutlm", "esm"}
 REWRITING = {"text2text-generation", *ASKED_FOR}
 
 
@@ -137,6 +138,9 @@ def build_pictures(task, entry, folder):
 def build(task, entry, home):
     folder = home / "checkpoint"
     folder.mkdir(parents=True)
+    if task == "automatic-speech-recognition":
+        build_speech(entry, folder)
+        return [{"body": body, "answer": answer} for body, answer in speech_cases(folder)]
     if "vocabulary" in entry:
         build_text(task, entry, folder)
         cases = [] if home.name in NO_ANSWERS else text_cases(task, folder)

@@ -53,6 +53,19 @@ text-classification:
     class: LayoutLMForSequenceClassification
     vocabulary: word-piece
 
+zero-shot-classification:
+  bert:
+    class: BertForSequenceClassification
+    vocabulary: word-piece
+    config: { label2id: { ENTAILMENT: 0, neutral: 1, contradiction: 2 }, num_labels: 3 }
+    tokenizer: { truncation_side: left }
+    ci: true
+  bart:
+    class: BartForSequenceClassification
+    vocabulary: bytes-roberta
+    sizes: *bart
+    config: { label2id: { contradiction: 0, neutral: 1, entailment: 2 }, num_labels: 3 }
+
 token-classification:
   roberta:
     class: RobertaForTokenClassification
@@ -266,10 +279,6 @@ text2text-generation:
     vocabulary: unigram-t5
     sizes: *bart
     generation: { forced_eos_token_id: 1, num_beams: 4, length_penalty: 0.6 }
-  whisper:
-    class: WhisperForConditionalGeneration
-    vocabulary: bytes
-    sizes: *bart
 
 summarization:
   bart:
@@ -350,6 +359,21 @@ image-classification:
     processor: { input_size: [3, 64, 64], interpolation: bicubic, crop_pct: 0.8, crop_mode: squash }
     ci: true
 
+image-feature-extraction:
+  dinov2:
+    class: Dinov2Model
+    sizes: *vit
+    processor: { class: BitImageProcessor, size: 56, crop_size: 48 }
+    ci: true
+  vit:
+    class: ViTForImageClassification
+    sizes: *vit
+    processor: { class: ViTImageProcessor, size: 48 }
+  resnet:
+    class: ResNetModel
+    sizes: *resnet
+    processor: { class: ConvNextImageProcessor, size: 64, crop_pct: 0.8 }
+
 object-detection:
   detr:
     class: DetrForObjectDetection
@@ -418,3 +442,14 @@ semantic-segmentation:
       use_auxiliary_head: false
       backbone_config: { <<: *resnet, model_type: resnet, out_indices: [1, 2] }
     processor: { class: SegformerImageProcessor, size: 64 }
+
+# speech.py has their sizes.
+automatic-speech-recognition:
+  whisper:
+    class: WhisperForConditionalGeneration
+    seed: 1
+    ci: true
+  whisper.en:
+    class: WhisperForConditionalGeneration
+    seed: 2
+    generation: { is_multilingual: false, no_repeat_ngram_size: 3 }

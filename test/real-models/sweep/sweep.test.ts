@@ -29,12 +29,13 @@ beforeAll(async () => {
   await script('sweep/build.py', built, ...chosen.map(({ name }) => name));
 });
 
-test.each(chosen)('$name', async ({ name, task, type }) => {
+test.each(chosen)('$name', async ({ name, task, type, class: className }) => {
   const [home, out] = [join(built, name), join(built, name, 'out')];
   if (existsSync(join(home, 'error.txt')))
     throw new Error(readFileSync(join(home, 'error.txt'), 'utf8'));
 
-  const asked = taskNamed(task).graphOf ? ['--task', task] : [];
+  const isHeadless = task === 'image-feature-extraction' && !className.endsWith('Model');
+  const asked = taskNamed(task).graphOf || isHeadless ? ['--task', task] : [];
   const { code, stderr } = await cli(['export', 'checkpoint', '--out', 'out', ...asked], {
     cwd: home,
     env: KEPT_CACHE,

@@ -35,14 +35,15 @@ async function exportFrom(repositories, ...args) {
 
 // The telling keys of each published config.json.
 const UNSUPPORTED = {
-  whisper: { architectures: ['WhisperForConditionalGeneration'], num_mel_bins: 80 },
+  whisper: { architectures: ['WhisperForAudioClassification'], num_mel_bins: 80 },
   clip: { architectures: ['CLIPModel'], text_config: {}, vision_config: {} },
   wav2vec2: { architectures: ['Wav2Vec2ForCTC'], conv_dim: [512] },
   'vision-encoder-decoder': {
     architectures: ['VisionEncoderDecoderModel'],
     encoder: { image_size: 384 },
+    decoder: {},
   },
-  dinov2: { architectures: ['Dinov2Model'], image_size: 518 },
+  dpt: { architectures: ['DPTForDepthEstimation'], image_size: 384 },
 };
 
 test.each(Object.entries(UNSUPPORTED))(
@@ -54,6 +55,19 @@ test.each(Object.entries(UNSUPPORTED))(
     expect(stderr).toMatch(
       new RegExp(`^error: .* type ${type} .* not supported: .*text-generation.*detection.*\\.\n$`),
     );
+    expect([code, fetched]).toEqual([1, ['config.json']]);
+  },
+);
+
+test.each([
+  { architectures: ['WhisperForConditionalGeneration'], num_mel_bins: 80 },
+  { architectures: ['Dinov2Model'], image_size: 518 },
+])(
+  '$architectures.0 is not taken from ONNX weights that its built-in cannot run',
+  async (config) => {
+    const files = { 'config.json': JSON.stringify(config), 'onnx/model.onnx': '' };
+    const { code, stderr, fetched } = await exportFrom({ 'org/name': files }, 'org/name');
+    expect(stderr).toMatch(/^error: org\/name has no PyTorch weights.*--task base_handler/);
     expect([code, fetched]).toEqual([1, ['config.json']]);
   },
 );

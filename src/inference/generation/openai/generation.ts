@@ -18,7 +18,6 @@ import type { Settings } from '../setting-rules.js';
 import { stopStringsFor } from '../stop-strings.js';
 import { Choice, type Piece } from './choice.js';
 import { openAiProcessors, type Fields } from './settings.js';
-import { constraintsFor, formatOf } from './structure.js';
 
 /** A token's entry under `logprobs` takes at least this much JSON. */
 const BYTES_PER_LOGPROB = 60;
@@ -125,9 +124,13 @@ async function choicesFor(
   const { n = 1, stop = [], response_format: wanted } = fields;
   const cost = context.costOf(idx);
   cost.check('inputs', prompts.length * n, 'Each counts n times');
-  const format = wanted && formatOf(wanted);
-  const constraint =
-    format && (await constraintsFor(format, tokenizer, [settings.eos_token_id].flat()));
+  const format = wanted?.type === 'text' ? undefined : wanted;
+  const endIds = [settings.eos_token_id].flat();
+  const constraints = format
+    ? await (
+        await import('../structure/constraint.js')
+      ).constraintsFor(format, prompts.length * n, tokenizer, endIds)
+    : [];
   const own = openAiProcessors(fields, (id) => isKnownToken(id, engine));
   // These would stand against the schema, or hide that the text was cut.
   const unforced = format
@@ -147,8 +150,8 @@ async function choicesFor(
       cost.add('answerBytes', n * limit * (alternatives + 1) * BYTES_PER_LOGPROB, 'Use a stream');
     const plan = { prompt, start, limit, lead: isCausal ? start : [], stops, alternatives };
     return Array.from({ length: n }, (_, draw) => {
-      const processors = constraint ? [...shared, constraint()] : shared;
-      const changesScores = own.length > 0 || constraint !== undefined;
+      const processors = [...shared, ...constraints.splice(0, 1)];
+      const changesScores = own.length > 0 || format !== undefined;
       const steering = { settings: unforced, processors, completesStop, changesScores };
       return new Choice(plan, steering, tokenizer, draw);
     });

@@ -2,7 +2,7 @@
 
 import { toTensor } from '../../../formats/tensor/to-tensor.js';
 import type { TensorType } from '../../../formats/tensor/tensor.js';
-import { invalidInput, messageOf } from '../../../sdk/handler/errors.js';
+import { invalidInput, messageOf, PredictionException } from '../../../sdk/handler/errors.js';
 import type { OnnxModel, Tensors, TensorSpec } from '../model.js';
 
 const LISTED_NAMES = 12;
@@ -28,11 +28,7 @@ export const takesRows = ({ inputs }: OnnxModel): boolean => inputs.every(widthO
  * @param columns From `handler.columns`: the names of the values of a model's only input.
  * @throws PredictionException with 400
  */
-export function feedsFrom(
-  table: Table,
-  model: OnnxModel,
-  columns: readonly string[] | undefined,
-): Tensors {
+export function feedsFrom(table: Table, model: OnnxModel, columns: unknown): Tensors {
   if (table.rows === 0) invalidInput('the table has no rows');
   const find = finderFor(table.names);
   const optional = model.optionalInputs.filter(({ name }) => find(name) !== undefined);
@@ -41,7 +37,9 @@ export function feedsFrom(
       widthOf(spec) ?? invalidInput(`the input "${spec.name}" cannot come from a table`);
     const isOnly = model.inputs.length === 1 && spec === model.inputs[0];
     const isSpread = isOnly && (columns ?? width > 1) && find(spec.name) === undefined;
-    const names = isSpread ? (columns ?? numberedNames(spec, width, table, find)) : [spec.name];
+    const spread = (): string[] =>
+      columns ? checked(columns, spec, width) : numberedNames(spec, width, table, find);
+    const names = isSpread ? spread() : [spec.name];
     const places = names.map(
       (name) =>
         find(name) ??
@@ -114,6 +112,15 @@ function finderFor(names: readonly string[]): (name: string) => number | undefin
     const place = tables[0]?.get(name) ?? tables[1]?.get(name);
     return Number.isNaN(place) ? invalidInput(`the table has several columns "${name}"`) : place;
   };
+}
+
+function checked(columns: unknown, { name }: TensorSpec, width: number): string[] {
+  const names = Array.isArray(columns) ? columns.map(String) : [];
+  if (names.length === width && new Set(names).size === width) return names;
+  throw new PredictionException(
+    `handler.columns in the model's config must list ${width} different names, one for each value of "${name}"`,
+    500,
+  );
 }
 
 /** A graph does not name its matrix's columns, and taking them as they come could mix them up. */

@@ -8,7 +8,7 @@ import { withoutKey, withValues } from '../../export/config-text.js';
 
 /** Keys under `handler:` that meant what the Python handler made of them, and would mean something else here. */
 const TAKEN: Record<Task['reads']['kind'] | 'generation', string[]> = {
-  tensors: [],
+  tensors: ['columns'],
   audio: [],
   text: ['maxLength'],
   generation: ['maxLength', ...Object.keys({ ...RULES, ...UNIMPLEMENTED })],

@@ -6,6 +6,7 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildWorker } from './build-worker.js';
+import { buildXGrammar } from './build-xgrammar.js';
 import { nextFolder, replaceDist } from './replace-dist.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -36,8 +37,7 @@ const common = {
 const next = nextFolder('dist');
 process.once('exit', () => rmSync(next, { recursive: true, force: true }));
 cpSync('deploy/log4j2.xml', `${next}/frontend/log4j2.xml`);
-// It is CommonJS in a package that says otherwise, so it cannot be loaded where it lies.
-cpSync('node_modules/@mlc-ai/web-xgrammar/lib/index.js', `${next}/xgrammar.cjs`);
+buildXGrammar(`${next}/xgrammar.cjs`);
 
 // The tools and the exports share their chunks, so that a test and the handler that it loads use
 // the same classes.

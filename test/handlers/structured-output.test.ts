@@ -40,11 +40,13 @@ test.each(
     ranges: z.strictObject({
       share: z.number().min(0).max(1),
       low: z.number().gt(-3).lt(12),
-      age: z.int().gt(9).lt(21),
+      age: z.int().gt(116).lt(126).nullable(),
+      any: z.int(),
+      small: z.number().gt(-0.25).max(0.031),
     }),
     lengths: z.strictObject({ name: z.string().min(2).max(4), none: z.string().max(0) }),
     patterns: z.strictObject({
-      code: z.string().regex(/^[A-Z]{2}-\d.[^a]\s\S$/),
+      code: z.string().regex(/^[A-Z]{2}-\d.[^a]\s\S(é|ü)$/u),
       day: z.iso.date(),
     }),
   }),
@@ -63,15 +65,17 @@ test('json_object gives objects', async () => {
 test.each([
   [{ type: 'array', uniqueItems: true }, 'uniqueItems is not supported'],
   [{ properties: { a: { type: 'integer', multipleOf: 5 } } }, 'at #/properties/a, multipleOf'],
-  [{ type: 'number', maximum: 2.5 }, 'maximum must be a whole number'],
   [{ type: 'string', pattern: '(?<=a)b' }, 'cannot look around'],
   [{ type: 'string', pattern: '["a]' }, 'that JSON escapes'],
+  [{ type: 'string', pattern: '[^é]' }, 'outside ASCII'],
   [{ type: 'string', pattern: 'a+', maxLength: 3 }, 'cannot stand beside a pattern'],
   [{ anyOf: [{ type: 'integer' }], minimum: 3 }, 'minimum cannot stand beside anyOf'],
   [{ type: 'object', required: ['a'] }, 'not among its properties'],
   [{ $ref: 'other.json' }, 'other.json'],
   [{ type: 'integr' }, 'schema is invalid'],
-  [{ type: 'integer', minimum: 5, maximum: 4 }, 'no grammar can be made'],
+  [{ type: 'integer', minimum: 5, maximum: 4 }, 'no integer is in its range'],
+  [{ type: 'array', minItems: 5, maxItems: 4 }, 'no grammar can be made'],
+  [{ type: 'string', pattern: '((((((a){99}){99}){99}){99}){99}){99}' }, 'cannot be enforced'],
   [{ oneOf: [{ type: 'null' }, { const: null }] }, 'the answer broke #/oneOf'],
 ])('%j is refused, and its neighbour is answered', async (schema, message) => {
   const { responses } = await worker.predict(

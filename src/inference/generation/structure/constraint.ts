@@ -82,7 +82,7 @@ function validatorOf(text: string): ValidateFunction {
   const options = {
     strict: false,
     validateFormats: false,
-    unicodeRegExp: false,
+    code: { regExp: Object.assign(regExpOf, { code: 'regExpOf' }) },
     logger: false,
   } as const;
   const validator =
@@ -91,6 +91,15 @@ function validatorOf(text: string): ValidateFunction {
   if (validators.size >= KEPT_VALIDATORS) validators.clear();
   validators.set(text, validator);
   return validator;
+}
+
+/** A schema counts whole characters. JavaScript does so only in patterns that keep to a stricter syntax. */
+function regExpOf(pattern: string): RegExp {
+  try {
+    return new RegExp(pattern, 'u');
+  } catch {
+    return new RegExp(pattern);
+  }
 }
 
 function refusing<Result>(work: () => Result): Result {

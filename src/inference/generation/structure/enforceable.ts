@@ -2,10 +2,14 @@
 // schema to what it does enforce, or refuses it. The rewritten schema may allow less, and never more.
 
 import { isRecord } from '../../../formats/values/record.js';
+import { rangePattern } from './number-range.js';
 
 type Schema = Record<string, unknown>;
 
 export class Unenforceable extends Error {}
+
+/** In a pattern, at both its ends: the text is written without quotes. No other pattern can hold it. */
+export const UNQUOTED = String.raw`\x01`;
 
 const BOUNDS = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'];
 /** Each with the type that it needs. */
@@ -43,7 +47,7 @@ const FORMATS = [
 
 /** What JSON would have to escape. A pattern is matched with the text as it is written. */
 const ESCAPED = String.raw`"\\\x00-\x1f`;
-const SAMPLES_OF_ESCAPED = ['"', '\\', '\0', '\t', '\n', '\r'];
+const ALL_ESCAPED = String.fromCharCode(0x22, 0x5c, ...Array(0x20).keys());
 const PATTERN_PIECES = /\\(?:x..|u....|.)|\[(?:\\.|[^\]\\])*\]|\.|"/g;
 const EMAIL = String.raw`^[\w+-]+(\.[\w+-]+)*@[a-zA-Z\d-]+(\.[a-zA-Z\d-]+)+$`;
 
@@ -68,8 +72,6 @@ export function enforceable(given: unknown, path = '#'): unknown {
     refuse('$ref must point into this schema');
   const types = [given.type ?? (has('properties') ? 'object' : has('items') ? 'array' : [])].flat();
   if (!first && typed[0] && types.length === 0) refuse(`${typed[0]} needs a type beside it`);
-  for (const name of BOUNDS.filter(has))
-    if (!Number.isInteger(given[name])) refuse(`${name} must be a whole number`);
   for (const name of (given.required ?? []) as string[])
     if (!Object.hasOwn(given.properties ?? {}, name))
       refuse(`the required ${name} is not among its properties`);
@@ -92,7 +94,16 @@ export function enforceable(given: unknown, path = '#'): unknown {
   // It would take the first for the empty object, and the second for the empty list.
   if (types.includes('object') && !has('properties')) schema.additionalProperties ??= true;
   if (types.includes('array') && !has('prefixItems')) schema.items ??= true;
-  return types.includes('string') && !isListed ? withText(schema, refuse) : schema;
+  if (first) return schema;
+
+  const { $defs, definitions, ...own } = schema;
+  const options = types.map((type) => {
+    if (type === 'string') return withText({ ...own, type }, refuse);
+    if (TYPED[type as string] !== BOUNDS || !BOUNDS.some(has)) return { ...own, type };
+    const range = rangePattern(own, type === 'integer') ?? refuse(`no ${type} is in its range`);
+    return { type: 'string', pattern: `^${UNQUOTED}${range}${UNQUOTED}$` };
+  });
+  return { $defs, definitions, ...(options.length > 1 ? { anyOf: options } : (options[0] ?? own)) };
 }
 
 function withText(schema: Schema, refuse: (why: string) => never): Schema {
@@ -114,11 +125,13 @@ function withText(schema: Schema, refuse: (why: string) => never): Schema {
   if (/\(\?[=!<]|\\[\dbBkpP]/.test(pattern.replaceAll('\\\\', '')))
     refuse('a pattern cannot look around, refer back, or name word edges or Unicode classes');
   const safe = (piece: string): string => {
+    if (piece.startsWith('[') && /[^\0-~]|\\(u(?!00[0-7])|x[^0-7])/.test(piece))
+      refuse(`${piece.slice(0, 40)} in a pattern holds a character outside ASCII`);
     if (piece === '.') return `[^${ESCAPED}]`;
     if (piece.startsWith('[^')) return `[^${ESCAPED}${piece.slice(2).replace(/^-/, '\\-')}`;
     if (/^\\[DSW]$/.test(piece)) return `[^${ESCAPED}${piece.toLowerCase()}]`;
     const own = piece.replace(/\\./g, (pair) => (pair === '\\s' ? ' ' : pair));
-    return SAMPLES_OF_ESCAPED.some((sample) => new RegExp(own).test(sample))
+    return new RegExp(own).test(ALL_ESCAPED)
       ? refuse(`${piece.slice(0, 40)} in a pattern matches a character that JSON escapes`)
       : own;
   };

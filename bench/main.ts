@@ -20,9 +20,10 @@ import { socket } from './suites/socket.js';
 import { speculation } from './suites/speculation.js';
 import { startUp } from './suites/start-up.js';
 import { t5 } from './suites/t5.js';
+import { whisper } from './suites/whisper.js';
 
 /** Each of these has a section of the docs page to itself. */
-const APART = { llama, t5, speculation, int8, 'int8-generation': int8Generation, sharing };
+const APART = { llama, t5, whisper, speculation, int8, 'int8-generation': int8Generation, sharing };
 const SUITES: Record<string, () => Promise<Findings>> = {
   'start-up': startUp,
   socket,

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
+import { notes } from './support/audio.js';
 import { hasCurl, outputOf, startDev } from './support/command.js';
 import { fixture, folderWith, modelDir, readFixture, ROOT } from './support/files.js';
 import { withNumbersWithin } from './support/numbers.js';
@@ -51,6 +52,7 @@ const BUILT_INS = {
   feature_extraction: { model: { from: 'encoder' } },
   fill_mask: { model: { from: 'fill-mask', files: tokenizer } },
   image_classifier: { model: { from: 'classifier' }, tolerance: 0.005 },
+  image_feature_extraction: { dir: fixture('released/image-embedding-1/dino'), tolerance: 1e-4 },
   image_segmenter: {
     model: { from: 'segmenter' },
     tolerance: 1e-4,
@@ -58,6 +60,7 @@ const BUILT_INS = {
   },
   object_detector: { model: { from: 'faster-rcnn' }, tolerance: 0.005 },
   question_answering: { model: { from: 'question-answering', files: tokenizer } },
+  speech_recognition: { dir: fixture('released/speech-1/whisper') },
   summarization: { dir: t5As('summarization') },
   text2text_generation: { dir: fixture('released/export-1/t5') },
   text_classifier: { model: { from: 'text-classification', files: tokenizer } },
@@ -68,6 +71,7 @@ const BUILT_INS = {
   },
   token_classification: { model: { from: 'token-classification', files: tokenizer } },
   translation: { dir: t5As('translation') },
+  zero_shot_classification: { model: { from: 'text-classification', files: tokenizer } },
 };
 
 /**
@@ -119,7 +123,10 @@ test.runIf(hasCurl).each(Object.keys(BUILT_INS))(
     expect(line, 'a new request needs fixtures/recipes/make_documented.py').toContain(sent);
 
     const { url } = await startDev([`model=${dir ?? modelDir({ handler, ...model })}`]);
-    const cwd = folderWith({ 'kitten.jpg': { copy: fixture('images/wide.jpg') } });
+    const cwd = folderWith({
+      'kitten.jpg': { copy: fixture('images/wide.jpg') },
+      'speech.wav': notes(1.6),
+    });
     const output = await outputOf('sh', ['-c', line.replace(ADDRESS, url)], { cwd });
     const ours = typeof answer === 'string' ? output : JSON.parse(output);
     expect(ours).toEqual(withNumbersWithin(tolerance, answer));

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { extractModel } from '../../src/tools/models/archive/extract.js';
 import { cli, outputOf, pack, postJson } from '../support/command.js';
-import { fixture, folderWith, ROOT } from '../support/files.js';
+import { fixture, folderWith, modelDir, ROOT } from '../support/files.js';
 import { answerIn, answerUnder, runWithTorchServe, shellBlock } from '../support/readme.js';
 import { frontendFolder, PYTHON, PYTHON_BIN, startStock } from '../support/torchserve.js';
 
@@ -89,6 +89,45 @@ test('standalone archives serve with no Node on PATH, each with only the librari
   ).toBe('HI');
   expect(await call('digits', readFileSync(example('digits/sample.png')))).toContain('"digit": 7');
   expect(JSON.parse(await call('encoder', 'hello'))).toHaveLength(8);
+  await server.stop();
+});
+
+test('standalone archives carry the decoders of sound, the CSV parser, Jinja and XGrammar', async () => {
+  const [store, bin] = [folderWith(), folderWith()];
+  const files = {
+    './': { copy: fixture('packed/tokenizer') },
+    'chat_template.jinja': '{{ messages[0].content }}',
+  };
+  const models = {
+    speech: fixture('released/speech-1/whisper'),
+    table: modelDir({ from: 'affine', handler: 'base_handler' }),
+    chat: modelDir({ from: '../packed/llama', handler: 'text_generation', files }),
+    picture: fixture('released/image-embedding-1/dino'),
+  };
+  for (const [name, dir] of Object.entries(models)) {
+    const flags = ['--model-name', name, '--archive-format', 'zip-store'];
+    await pack([dir, ...flags, '--standalone', '--export-path', store]);
+  }
+  symlinkSync((await outputOf('sh', ['-c', 'command -v java'])).trim(), join(bin, 'java'));
+  const server = await startStock(store, { env: { PATH: bin, TORCHSERVE_NODE: '' } });
+  const call = async (path, body) =>
+    (await fetch(`${server.inference}/predictions/${path}`, { method: 'POST', body })).json();
+
+  for (const name of readdirSync(fixture('audio')).filter((file) => !file.endsWith('.m4a')))
+    expect(await call('speech', readFileSync(fixture(`audio/${name}`))), name).toEqual({
+      text: expect.any(String),
+    });
+  expect(await call('table', 'f0,f1\n1,2\n')).toEqual({ y: [[7, 10]] });
+  const chat = {
+    messages: [{ role: 'user', content: 'a' }],
+    response_format: { type: 'json_schema', json_schema: { schema: { const: 7 } } },
+  };
+  expect(await call('chat/1.0/v1/chat/completions', JSON.stringify(chat))).toMatchObject({
+    choices: [{ message: { content: '7' } }],
+  });
+  expect(
+    Math.hypot(...(await call('picture', readFileSync(fixture('images/wide.jpg'))))),
+  ).toBeCloseTo(1);
   await server.stop();
 });
 

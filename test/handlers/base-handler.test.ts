@@ -90,7 +90,7 @@ test('requests share a run where their shapes allow, and one that the model refu
 });
 
 test.each([
-  [{ x: [1, 2] }, /"x": its shape is \[2], and the model takes \[batch, 2]/],
+  [{ x: [[[1, 2]]] }, /"x": its shape is \[1, 1, 2], and the model takes \[batch, 2]/],
   [{ x: [[1, 'a']] }, /"x": 'a' is not a valid float32/],
   [{ z: [[1, 2]] }, /no input "z"; it takes "x": float32\[batch, 2]/],
   [{}, /"x" is missing/],

@@ -65,10 +65,12 @@ export async function frontendFolder(properties = {}, files = {}) {
 }
 
 /** Waits until a model has all its workers, and each is ready. Just after start-up it has none. */
-export async function workersReady(management, name, timeout = 120_000) {
+export async function workersReady(management, name, timeout = 120_000, init = {}) {
   const deadline = Date.now() + timeout;
   for (;;) {
-    const [{ minWorkers, workers }] = await (await fetch(`${management}/models/${name}`)).json();
+    const [{ minWorkers, workers }] = await (
+      await fetch(`${management}/models/${name}`, init)
+    ).json();
     const ready = workers.filter(({ status }) => status === 'READY').length;
     const wanted = Math.max(1, minWorkers, workers.length);
     if (ready === wanted) return;
@@ -83,14 +85,21 @@ afterAll(() => Promise.all(stoppers.map((stop) => stop())));
 /** Runs an unmodified `torchserve --start` on every archive in `store`. */
 export async function startStock(
   store,
-  { properties = {}, env = {}, models = ['all'], files = {}, waitsForWorkers = true } = {},
+  {
+    properties = {},
+    env = {},
+    models = ['all'],
+    files = {},
+    waitsForWorkers = true,
+    hasTokens = false,
+  } = {},
 ) {
   const frontend = await frontendFolder(properties, files);
   const flags = [
     '--start',
     '--foreground',
     '--ncs',
-    '--disable-token-auth',
+    ...(hasTokens ? [] : ['--disable-token-auth']),
     '--enable-model-api',
     '--ts-config',
     'config.properties',
@@ -123,10 +132,13 @@ export async function startStock(
       );
     }
   });
+  const keys = hasTokens && JSON.parse(readFileSync(join(frontend.dir, 'key_file.json'), 'utf8'));
+  const init = keys ? { headers: { authorization: `Bearer ${keys.management.key}` } } : {};
   // It listens while its workers are still loading.
-  const names = (await (await fetch(`${frontend.management}/models`)).json()).models.map(
+  const names = (await (await fetch(`${frontend.management}/models`, init)).json()).models.map(
     ({ modelName }) => modelName,
   );
-  for (const name of waitsForWorkers ? names : []) await workersReady(frontend.management, name);
-  return { ...frontend, stop };
+  for (const name of waitsForWorkers ? names : [])
+    await workersReady(frontend.management, name, undefined, init);
+  return { ...frontend, stop, apiKey: keys?.inference?.key };
 }

@@ -34,7 +34,7 @@ export interface Definition<Input, Model> {
     model: Model,
     context: Context,
     idx: number,
-    target: unknown,
+    target?: unknown,
   ) => unknown;
 }
 

@@ -100,7 +100,8 @@ export function enforceable(given: unknown, path = '#'): unknown {
   const options = types.map((type) => {
     if (type === 'string') return withText({ ...own, type }, refuse);
     if (TYPED[type as string] !== BOUNDS || !BOUNDS.some(has)) return { ...own, type };
-    const range = rangePattern(own, type === 'integer') ?? refuse(`no ${type} is in its range`);
+    const range =
+      rangePattern(own, type === 'integer') ?? refuse(`no ${type as string} is in its range`);
     return { type: 'string', pattern: `^${UNQUOTED}${range}${UNQUOTED}$` };
   });
   return { $defs, definitions, ...(options.length > 1 ? { anyOf: options } : (options[0] ?? own)) };

@@ -14,7 +14,8 @@ from speech_graph import FEATURES_FILE
 def listen(pipeline: Any, graph: Graph, audio: dict[str, Any], options: dict[str, Any]) -> Any:
     """`audio` has the path of its samples, and the checksum by which the worker tells its steps."""
     samples, model = np.fromfile(audio["path"], np.float32), pipeline.model
-    extractor, windows = pipeline.feature_extractor, []
+    extractor = pipeline.feature_extractor
+    windows: list[Any] = []
     own: Callable[..., Any] = model.generate_with_fallback
 
     def watched(**given: Any) -> Any:

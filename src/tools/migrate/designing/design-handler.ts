@@ -1,6 +1,5 @@
 // From what a handler was seen to do, to its graphs and the design of its successor.
 
-import type { Tokenizer } from '../../../inference/text/tokenizer.js';
 import type { Design } from '../design.js';
 import { literalOf } from '../forms/code.js';
 import { transformsOf } from '../forms/picture-input.js';

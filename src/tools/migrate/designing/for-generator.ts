@@ -1,6 +1,5 @@
 // The design for a handler that calls `generate`.
 
-import { loadTokenizer } from '../../../inference/text/load-tokenizer.js';
 import { marksOf, echoesOf, matchAnswers } from '../forms/answers.js';
 import { matchGeneration, requestMaker, sequencesOf, settingsOf } from '../forms/generation.js';
 import { generatedViews } from '../forms/views.js';

@@ -130,7 +130,7 @@ def input_names(given: dict[Place, Any], encoded: Any) -> list[str]:
         if names[at] in TOKEN_INPUTS or tensor.ndim != 2 or encoded is None:
             continue
         for name in TOKEN_INPUTS:
-            values = np.ravel(array_of(encoded[name])) if name in encoded else []
+            values: Any = np.ravel(array_of(encoded[name])) if name in encoded else []
             if name not in names and np.array_equal(np.ravel(array_of(tensor)), values):
                 names[at] = name
                 break

@@ -42,7 +42,7 @@ export async function whisper(): Promise<Findings> {
   ];
   for (const [search, beams] of Object.entries(SEARCHES)) {
     const work = `whisper-tiny, ${CLIENTS} clients, ${search}`;
-    const peerOf = async (title: string, args: string[], choices: Choices) => {
+    const peerOf = async (title: string, args: string[], choices: Choices, tried: number) => {
       const start = (settings: string): Promise<Server> => {
         const all = [checkpoint, `threads=${threads}`, ...args, ...settings.split(' ')];
         const sample = { files: files.slice(0, threads), beams, most: 2 };
@@ -50,17 +50,19 @@ export async function whisper(): Promise<Findings> {
       };
       const settings = await bestSettings(`${title}, ${work}`, choices, async (own) => {
         const candidate = await start(own);
-        const { rate } = await theirs(candidate, files, beams);
+        const { rate } = await theirs(candidate, files.slice(0, tried), beams);
         candidate.stop();
         return rate;
       });
       return Object.assign(await start(settings), { settings });
     };
-    const pipeline = await peerOf('The pipeline', [], [BATCHES]);
-    const library = await peerOf(`CTranslate2 ${CTRANSLATE2}`, ctranslate2, [
-      ...ctranslate2Choices(),
-      BATCHES,
-    ]);
+    const pipeline = await peerOf('The pipeline', [], [BATCHES], CLIENTS);
+    const library = await peerOf(
+      `CTranslate2 ${CTRANSLATE2}`,
+      ctranslate2,
+      [...ctranslate2Choices(), BATCHES],
+      CLIPS,
+    );
 
     const { texts } = await theirs(pipeline, files, beams);
     checkSame(work, (await ours(frontend, files, beams)).texts, texts);

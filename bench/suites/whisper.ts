@@ -23,6 +23,8 @@ const [CLIENTS, CLIPS, MOST_TOKENS] = [8, 16, 64];
 const BATCHES = ['batch=8', 'batch=4', 'batch=1'];
 const SEARCHES = { greedy: 1, '5 beams': 5 };
 
+type Peer = Server & { settings: string };
+
 interface Heard {
   texts: string[];
   /** Recordings in a second. */
@@ -42,7 +44,12 @@ export async function whisper(): Promise<Findings> {
   ];
   for (const [search, beams] of Object.entries(SEARCHES)) {
     const work = `whisper-tiny, ${CLIENTS} clients, ${search}`;
-    const peerOf = async (title: string, args: string[], choices: Choices, tried: number) => {
+    const peerOf = async (
+      title: string,
+      args: string[],
+      choices: Choices,
+      tried: number,
+    ): Promise<Peer> => {
       const start = (settings: string): Promise<Server> => {
         const all = [checkpoint, `threads=${threads}`, ...args, ...settings.split(' ')];
         const sample = { files: files.slice(0, threads), beams, most: 2 };

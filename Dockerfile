@@ -7,7 +7,7 @@ RUN python3 -m pip download --no-cache-dir --no-deps --only-binary=:all: --dest 
   && python3 -m zipfile -e /wheel/torchserve-0.12.0-py3-none-any.whl /frontend \
   && find /frontend -name '*.py' -delete
 
-FROM node:20-bookworm-slim AS build
+FROM node:24-bookworm-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
@@ -17,7 +17,7 @@ RUN node scripts/build.js \
   && mkdir /models \
   && node dist/torchserve-node.js pack examples/digits --export-path /models
 
-FROM node:20-bookworm-slim
+FROM node:24-bookworm-slim AS server
 RUN apt-get update \
   && apt-get install -y --no-install-recommends openjdk-17-jre-headless \
   && rm -rf /var/lib/apt/lists/*
@@ -30,7 +30,22 @@ COPY deploy/config.properties /opt/config.properties
 USER 1000
 WORKDIR /home/node
 EXPOSE 8080 8082
-# The metrics port needs no token, and tokens expire.
-HEALTHCHECK --interval=30s --timeout=5s --start-period=60s CMD ["node", "-e", "fetch('http://127.0.0.1:8082/metrics').then((response) => process.exit(response.ok ? 0 : 1))"]
+HEALTHCHECK --interval=10s --timeout=5s --start-period=120s CMD ["node", "/opt/torchserve-node/dist/torchserve-node.js", "ready"]
 ENTRYPOINT ["node", "/opt/torchserve-node/dist/torchserve-node.js", "start", "--frontend", "/opt/frontend", "--ts-config", "/opt/config.properties", "--model-store", "/models", "--ncs"]
 CMD ["--models", "all"]
+
+# `--target cuda`. It has not been built, or run on a GPU.
+FROM python:3.11-slim-bookworm AS cuda-libraries
+RUN python3 -m pip install --no-cache-dir --target /packages "onnxruntime-gpu[cuda,cudnn]==1.30.0" \
+  && mkdir /libraries \
+  && find /packages/nvidia -name '*.so*' -exec mv -t /libraries {} +
+
+FROM server AS cuda
+COPY --from=cuda-libraries /libraries /opt/cuda
+USER 0
+RUN node /opt/torchserve-node/node_modules/onnxruntime-node/script/install.js
+USER 1000
+ENV LD_LIBRARY_PATH=/opt/cuda NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+
+# The default, for the CPU.
+FROM server

@@ -7,6 +7,8 @@ spec:
   predictor:
     minReplicas: 1
     maxReplicas: 10
+    # start gives clients 25 s to finish.
+    terminationGracePeriodSeconds: 45
     containers:
       - name: kserve-container
         image: torchserve-node:0.1.0
@@ -19,4 +21,6 @@ spec:
           requests: { cpu: '2', memory: 1Gi }
           limits: { cpu: '2', memory: 2Gi }
         readinessProbe:
-          httpGet: { path: /ping, port: 8080 }
+          exec: { command: [node, /opt/torchserve-node/dist/torchserve-node.js, ready] }
+          periodSeconds: 5
+          timeoutSeconds: 5

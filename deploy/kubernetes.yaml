@@ -4,6 +4,9 @@ kind: Deployment
 metadata:
   name: torchserve-node
 spec:
+  # No pod goes before its successor is ready.
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 25% }
   selector:
     matchLabels:
       app: torchserve-node
@@ -16,6 +19,8 @@ spec:
         prometheus.io/port: '8082'
     spec:
       automountServiceAccountToken: false
+      # The preStop wait, start's 25 s for clients to finish, and time to stop.
+      terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
       containers:
@@ -33,15 +38,23 @@ spec:
           securityContext:
             allowPrivilegeEscalation: false
             capabilities: { drop: [ALL] }
+          # The Service takes a moment to learn that this pod is going.
+          lifecycle:
+            preStop:
+              exec: { command: [sleep, '5'] }
           startupProbe:
-            httpGet: { path: /ping, port: inference }
+            exec: { command: [node, /opt/torchserve-node/dist/torchserve-node.js, ready] }
+            timeoutSeconds: 5
             periodSeconds: 2
             failureThreshold: 90
           readinessProbe:
-            httpGet: { path: /ping, port: inference }
+            exec: { command: [node, /opt/torchserve-node/dist/torchserve-node.js, ready] }
+            timeoutSeconds: 5
             periodSeconds: 5
+          # The frontend replaces its own workers. Unlike /ping, this needs no token.
           livenessProbe:
-            httpGet: { path: /ping, port: inference }
+            httpGet: { path: /metrics, port: metrics }
+            timeoutSeconds: 5
             periodSeconds: 15
             failureThreshold: 4
 ---

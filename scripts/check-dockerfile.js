@@ -83,7 +83,9 @@ const instructions = readFileSync('Dockerfile', 'utf8')
   .replaceAll('\\\n', ' ')
   .split('\n')
   .filter(Boolean);
-for (const [index, line] of instructions.entries()) {
+// The stages for CUDA follow the server's, and need NVIDIA's and Microsoft's downloads.
+const end = instructions.findIndex((line) => / AS cuda/.test(line));
+for (const [index, line] of instructions.slice(0, end).entries()) {
   console.error(line.slice(0, 100));
   const [keyword, ...words] = line.split(/ +/);
   const text = line.slice(keyword.length + 1);

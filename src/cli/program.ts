@@ -12,6 +12,7 @@ import { addMigrate } from './migrate.js';
 import { addOptimize } from './optimize.js';
 import { addPack } from './pack.js';
 import { addPredict } from './predict.js';
+import { addReady } from './ready.js';
 import { addSquad } from './squad.js';
 import { addStart } from './start.js';
 import { addTriton } from './triton.js';
@@ -36,6 +37,7 @@ export async function runProgram(): Promise<void> {
     addOptimize,
     addPack,
     addStart,
+    addReady,
     addTriton,
     addBench,
     addSquad,

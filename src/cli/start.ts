@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { StartOptions } from '../tools/start/start.js';
 import { frontendResources, helperCommand, workerCommand } from './own-commands.js';
+import { seconds } from './seconds.js';
 
 export function addStart(program: Command): void {
   program
@@ -25,6 +26,7 @@ export function addStart(program: Command): void {
     )
     .option('--python <executable>', 'the Python that has torchserve installed, for Python models')
     .option('--no-tuning', "keep TorchServe's own logging and JVM settings")
+    .option('--grace-period <seconds>', 'how long SIGTERM waits for clients to finish', seconds, 25)
     .addOption(new Option('--start').hideHelp())
     .addOption(new Option('--foreground').hideHelp())
     .addHelpText(

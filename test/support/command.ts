@@ -35,7 +35,11 @@ afterAll(() => Promise.all(stoppers.map((stop) => stop())));
 export async function startServer(args, { cwd = undefined, env = {} } = {}) {
   const child = spawn(process.execPath, [CLI, ...args], { cwd, env: { ...process.env, ...env } });
   const exit = once(child, 'exit').then(([code]) => code);
-  const stop = () => (child.exitCode === null && child.kill(), exit);
+  // After SIGTERM, start would wait for this process's idle connections.
+  const stop = (signal = args[0] === 'start' ? 'SIGINT' : 'SIGTERM') => (
+    child.exitCode === null && child.kill(signal),
+    exit
+  );
   stoppers.push(stop);
   let log = '';
   child.stderr.on('data', (chunk) => (log += chunk));

@@ -198,7 +198,7 @@ export class ServedModel {
       signal?.throwIfAborted();
       await load(
         worker.socket,
-        loadMessage({ ...model, name }, this.batching.batchSize, options.envelope),
+        loadMessage({ ...model, name }, this.batching.batchSize, options.envelope, this.config),
         this.config.startupTimeout,
       );
       return worker;

@@ -98,6 +98,7 @@ async function triesBatch(
 
 interface Signature {
   file?: string;
+  provider?: string;
   inputs?: { name: string; type: string; dims: unknown[] }[];
   optionalInputs?: Signature['inputs'];
   outputs?: Signature['inputs'];
@@ -108,7 +109,7 @@ function signatureLines(description: string): string[] {
   try {
     const value = JSON.parse(description) as Signature;
     return (value.file ? [value] : (Object.values(value) as Signature[])).flatMap(
-      ({ file, inputs = [], optionalInputs = [], outputs = [] }) => {
+      ({ file, provider, inputs = [], optionalInputs = [], outputs = [] }) => {
         const lines = (role: string, specs: typeof inputs): string[] =>
           specs.map(({ name, type, dims }) => `  ${role} ${name}: ${type}[${dims.join(', ')}]`);
         return file
@@ -117,6 +118,7 @@ function signatureLines(description: string): string[] {
               ...lines('takes', inputs),
               ...lines('may take', optionalInputs),
               ...lines('gives', outputs),
+              ...(provider ? [`  runs on ${provider}`] : []),
             ]
           : [];
       },

@@ -103,7 +103,7 @@ export async function openSession(
     clearTimeout(timer);
   };
   try {
-    const message = loadMessage(model, config.batchSize || 1, options.envelope);
+    const message = loadMessage(model, config.batchSize || 1, options.envelope, config);
     await load(socket, message, config.startupTimeout);
   } catch (error) {
     await close();

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import { connect, createServer } from 'node:net';
-import { json } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 
 const DEFAULTS = {
   inference: { address: 'http://127.0.0.1:8080', http: 80, https: 443 },
@@ -19,6 +19,8 @@ export class ApiAddress {
   constructor(
     private readonly api: keyof typeof DEFAULTS,
     setting: string | undefined,
+    /** Whether the frontend is this process's child. */
+    private readonly isOwn = true,
   ) {
     const address = setting ?? DEFAULTS[api].address;
     this.socketPath = /^unix:(.+)/.exec(address)?.[1];
@@ -55,10 +57,9 @@ export class ApiAddress {
         );
       return;
     }
-    const port = Number(this.url.port) || (this.isSecure ? 443 : 80);
     const server = createServer();
     try {
-      await once(server.listen(port, this.boundHost), 'listening');
+      await once(server.listen(this.port, this.boundHost), 'listening');
     } catch (cause) {
       throw new Error(
         `Cannot use the ${this.api} address ${this.url.origin}; set ${this.api}_address in --ts-config: ${(cause as Error).message}`,
@@ -68,17 +69,28 @@ export class ApiAddress {
     await once(server.close(), 'close');
   }
 
+  /** Undefined for a Unix socket. */
+  get port(): number | undefined {
+    return this.socketPath ? undefined : Number(this.url.port) || (this.isSecure ? 443 : 80);
+  }
+
   async get(path: string, token: string | undefined): Promise<unknown> {
+    return JSON.parse(await this.call(path, token));
+  }
+
+  async call(path: string, token: string | undefined): Promise<string> {
     const request = (this.isSecure ? httpsRequest : httpRequest)(new URL(path, this.url), {
       socketPath: this.socketPath,
       headers: token ? { authorization: `Bearer ${token}` } : {},
-      // This is our own child process, on this machine.
-      rejectUnauthorized: false,
+      // No certificate is made out to this machine's own address.
+      rejectUnauthorized:
+        !/^(127\.[\d.]+|localhost|\[::1?])$/.test(this.url.hostname) && !this.isOwn,
       agent: false,
     });
     const [response] = (await once(request.end(), 'response')) as [IncomingMessage];
-    const body = await json(response);
-    if (response.statusCode !== 200) throw new Error(`${path} answered ${response.statusCode}`);
-    return body;
+    const body = await text(response);
+    if (response.statusCode === 200) return body;
+    const reason = /"message": ?"(.{1,200}?)"/.exec(body)?.[1] ?? response.statusMessage;
+    throw new Error(`${path} answered ${response.statusCode}: ${reason}`);
   }
 }

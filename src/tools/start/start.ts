@@ -5,10 +5,14 @@ import { FRONTEND_SIZE_LIMIT } from '../../formats/model-dir/settings.js';
 import { askBeforeKilling } from '../system/children.js';
 import { KEY_FILE, usageWhenReady } from './announce.js';
 import { ApiAddress } from './api-address.js';
+import { drained } from './drain.js';
+import { expectedModels } from './expected-models.js';
 import { findFrontendHome } from './frontend-home.js';
 import { findJava, jvmArguments, serverArguments, type FrontendFlags } from './java-command.js';
 import { readFrontendConfig } from './properties.js';
 import { findPythonInstall } from './python.js';
+import { Readiness } from './readiness.js';
+import { offerFaults } from './ready-socket.js';
 import { writeShim, type ShimOptions } from './shim.js';
 import { tuningOf } from './tuning.js';
 import { withVersionsOpened } from './versioned-models.js';
@@ -17,7 +21,10 @@ export interface StartOptions extends FrontendFlags {
   frontend?: string;
   python?: string;
   tuning: boolean;
+  gracePeriod: number;
 }
+
+const GRPC_PORT = 7070;
 
 interface OwnFiles extends Pick<ShimOptions, 'workerCommand' | 'helperCommand'> {
   /** The folder that holds the tuned log4j2.xml. */
@@ -31,7 +38,8 @@ export async function runFrontend(
   onReady: (usage: string[]) => void,
 ): Promise<void> {
   const config = readFrontendConfig(options.tsConfig, options.configSnapshots);
-  const serverArgs = serverArguments(await withVersionsOpened(options, config), config);
+  const flags = await withVersionsOpened(options, config);
+  const serverArgs = serverArguments(flags, config);
   const maxResponseSize = Number(config.get('max_response_size') ?? FRONTEND_SIZE_LIMIT);
   if (!Number.isInteger(maxResponseSize) || maxResponseSize <= 0) {
     throw new Error(
@@ -69,11 +77,16 @@ export async function runFrontend(
   // It removes the archives that it has unpacked.
   askBeforeKilling(frontend);
   let stopping = false;
+  // The frontend stops its workers before it exits. Each further signal skips a wait.
+  const stop = (): void => void frontend.kill(frontend.killed ? 'SIGKILL' : 'SIGTERM');
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    // The frontend stops its workers before it exits. A second signal does not wait for that.
     process.removeAllListeners(signal).on(signal, () => {
-      frontend.kill(stopping ? 'SIGKILL' : 'SIGTERM');
+      const drains = signal === 'SIGTERM' && !stopping;
       stopping = true;
+      if (!drains) return stop();
+      console.error(`Stopping once the clients have left, or in ${options.gracePeriod} s`);
+      const ports = [inference.port, Number(config.get('grpc_inference_port') ?? GRPC_PORT)];
+      void drained(ports, options.gracePeriod).then(() => frontend.killed || stop());
     });
   }
 
@@ -84,9 +97,16 @@ export async function runFrontend(
   const requested = config.snapshot
     ? 0
     : (options.models?.filter((model) => model.toLowerCase() !== 'all').length ?? 0);
+  const keyFile = usesTokens ? KEY_FILE : undefined;
+  const readiness = new Readiness(management, keyFile, expectedModels(flags, config));
+  offerFaults(management, async () => {
+    const faults = await readiness.faults();
+    return stopping ? ['The server is stopping'] : faults;
+  });
   const hasEnvelope = Boolean(config.get('service_envelope'));
   usageWhenReady({ inference, management, shim, usesTokens, hasEnvelope, requested }).then(
-    onReady,
+    // This look notes the models that have registered, before a client can remove one.
+    (usage) => readiness.faults().then(() => onReady(usage)),
     (error: unknown) =>
       console.error(`warning: cannot show how to call the models: ${String(error)}`),
   );

@@ -21,6 +21,7 @@ export function loadMessage(
   model: { name: string; dir: string; handler: string },
   batchSize: number,
   envelope = '',
+  { deviceType, deviceIds }: ModelConfig = {},
 ): LoadMessage {
   const { name: modelName, dir: modelPath, handler } = model;
   return {
@@ -29,7 +30,9 @@ export function loadMessage(
     modelPath,
     batchSize,
     handler,
-    gpuId: null,
+    gpuId: /^gpu$/i.test(deviceType as string)
+      ? ((deviceIds as number[] | undefined)?.[0] ?? 0)
+      : null,
     envelope,
     limitMaxImagePixels: true,
   };

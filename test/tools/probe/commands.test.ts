@@ -64,6 +64,14 @@ describe('check', () => {
     });
   });
 
+  test('it asks for the GPU that the config names, and shows the provider that serves', async () => {
+    const config = { deviceType: 'gpu', deviceIds: [99] };
+    const dir = modelDir({ from: 'affine', handler: 'base_handler', config });
+    const { stdout, stderr } = await cli(['check', dir]);
+    expect(stderr).toContain('cuda is not available');
+    expect(stdout).toContain('\n  runs on cpu');
+  });
+
   test('it warns of a handler that takes only batches of 1', async () => {
     const result = await cli([
       'check',

@@ -1,4 +1,5 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { cli } from '../../support/command.js';
 import { fixture, folderWith } from '../../support/files.js';
@@ -47,6 +48,26 @@ test('a trtexec on the PATH builds a plan for each precision', async () => {
   });
   expect(configOf(repo, 'affine').instance_group[0].kind).toBe('KIND_CPU');
   expect([stdout.includes('[I] building'), stderr.includes('[I] building')]).toEqual([false, true]);
+});
+
+test('TensorRT 11 gets no --fp16, but the graph that AutoCast wrote', async () => {
+  const { file } =
+    mockTrtexec(`console.log('&&&& RUNNING TensorRT.trtexec [TensorRT v110000] [b114]');
+    const value = (name) => args.find((arg) => arg.startsWith(name))?.slice(name.length);
+    if (args.includes('--fp16') || !value('--onnx=')) process.exit(1);
+    fs.copyFileSync(value('--onnx='), value('--saveEngine='));`);
+  const withPython = (python, repo) => {
+    const bin = folderWith({ python3: `#!/bin/sh\n${python}` });
+    chmodSync(join(bin, 'python3'), 0o755);
+    const flags = ['--out', repo, '--tensorrt', 'fp16', '--trtexec', file];
+    return cli(['triton', 'export', AFFINE, ...flags], { env: { PATH: bin } });
+  };
+  const repo = folderWith();
+  expect((await withPython('exit 1', repo)).stderr).toContain('Install nvidia-modelopt');
+  await withPython('echo "$2 $7" > "$6"', repo);
+  expect(textOf(repo, 'affine_trt_fp16/1/model.plan')).toBe(
+    'modelopt.onnx.autocast --keep_io_types\n',
+  );
 });
 
 test.skipIf(existsSync('/usr/src/tensorrt/bin/trtexec')).each(['fp32', 'fp16'])(

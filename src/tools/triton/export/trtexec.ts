@@ -6,6 +6,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { isFile } from '../../../formats/model-dir/handler-name.js';
 import { scratchFolder } from '../../models/archive/scratch.js';
+import { inHalfPrecision, takesPrecisionFlag } from './half-precision.js';
 
 /** NVIDIA's containers and packages put it here, off the PATH. */
 const USUAL_FOLDER = '/usr/src/tensorrt/bin';
@@ -33,6 +34,10 @@ export async function buildPlan(
   onnxPath: string,
   flags: string[],
 ): Promise<string> {
+  if (flags.includes('--fp16') && !(await takesPrecisionFlag(trtexec))) {
+    const others = flags.filter((flag) => flag !== '--fp16');
+    return buildPlan(trtexec, await inHalfPrecision(onnxPath), others);
+  }
   const plan = join(scratchFolder(), 'model.plan');
   const args = [`--onnx=${onnxPath}`, `--saveEngine=${plan}`, ...flags];
   console.error(`Running ${trtexec} ${args.join(' ')}`);

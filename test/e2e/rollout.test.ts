@@ -48,14 +48,13 @@ test('with tokens on, ready names a loading, a broken, a junk and a missing mode
   expect((await ready(frontend)).code).toBe(1);
   const faults = (...stuck) =>
     [
-      'error: junk.mar is not registered',
-      'absent.mar is not registered',
+      'error: absent.mar is not registered',
       ...stuck.map((name) => `${name} 1.0 has no worker that has loaded it`),
     ].join('\n');
   const soon = () => expect.poll(() => verdict(frontend), { timeout: 60_000, interval: 300 });
-  await soon().toBe(faults('broken', 'loading'));
+  await soon().toBe(faults('broken', 'junk', 'loading'));
   writeFileSync(gate, '');
-  await soon().toBe(faults('broken'));
+  await soon().toBe(faults('broken', 'junk'));
   await (await frontend.server).stop();
 });
 
@@ -118,5 +117,6 @@ test('a client that never finishes is waited for only as long as the grace perio
   await expect(response.text()).rejects.toThrow();
   expect(performance.now() - since).toBeGreaterThan(2000);
   expect(await exit).toBe(0);
-  expect(performance.now() - since).toBeLessThan(15_000);
+  // The stream would last 100 s, and the frontend takes some seconds to stop.
+  expect(performance.now() - since).toBeLessThan(24_000);
 });

@@ -97,7 +97,7 @@ describe('on stock TorchServe, beside a Python model', () => {
 
   test.runIf(process.platform === 'linux')("the archive's weights are mapped", async () => {
     const [{ pid }] = await server.workersOf('minilm');
-    expect(readFileSync(`/proc/${pid}/maps`, 'utf8')).toContain('model.onnx');
+    expect(readFileSync(`/proc/${pid}/maps`, 'utf8')).toMatch(/\.shared-weights\/.*\/weights$/m);
   });
 
   test('PredictionTime shows on the Prometheus port', async () => {

@@ -3,6 +3,7 @@
 import type { IFormat } from 'music-metadata';
 import { loadLibrary } from '../../formats/files/library.js';
 import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
+import { checkWholeFlac, flacPieces } from './flac.js';
 
 interface Channels {
   channelData: Float32Array[];
@@ -49,9 +50,13 @@ export function codecFor({ container, codec }: Partial<IFormat>): Codec | undefi
 export async function* decoded(
   file: Uint8Array,
   { name, library, step }: Codec,
-  { codec, bitsPerSample: bits }: Partial<IFormat>,
+  { container, codec, bitsPerSample: bits, duration }: Partial<IFormat>,
 ): AsyncGenerator<Piece> {
-  const bytes = name === 'WAV' ? soundChunksOf(file) : file;
+  const isFlac = container === 'FLAC';
+  const pieces = (isFlac ? flacPieces : evenPieces)(
+    name === 'WAV' ? soundChunksOf(file) : file,
+    step,
+  );
   // These libraries divide a positive sample by one less than Python and ffmpeg do.
   const isInteger = name === 'FLAC' || codec === 'PCM';
   const [positive, negative] = scalesOf(name, isInteger ? bits : undefined);
@@ -65,12 +70,11 @@ export async function* decoded(
       return invalidInput(`the ${name} file cannot be decoded: ${messageOf(error)}`);
     }
   };
+  let [seconds, hasLastFrame] = [0, false];
   try {
-    for (let at = 0; at < bytes.length + step; at += step) {
+    for (const piece of [...pieces, undefined]) {
       const { channelData: channels = [], sampleRate: rate = 0 } =
-        attempt(() =>
-          at < bytes.length ? decoder.decode(bytes.subarray(at, at + step)) : decoder.flush?.(),
-        ) ?? {};
+        attempt(() => (piece ? decoder.decode(piece) : decoder.flush?.())) ?? {};
       const samples = new Float32Array(channels[0]?.length ?? 0);
       for (const channel of channels)
         for (let index = 0; index < samples.length; index++) {
@@ -79,11 +83,19 @@ export async function* decoded(
             (samples[index] as number) +
             (value * (value > 0 ? positive : negative)) / channels.length;
         }
-      if (samples.length > 0) yield { samples, rate };
+      if (samples.length === 0) continue;
+      seconds += samples.length / rate;
+      hasLastFrame = !piece || file.length <= step;
+      yield { samples, rate };
     }
   } finally {
     decoder.free();
   }
+  if (isFlac) checkWholeFlac(duration, seconds, hasLastFrame);
+}
+
+function* evenPieces(bytes: Uint8Array, step: number): Generator<Uint8Array> {
+  for (let at = 0; at < bytes.length; at += step) yield bytes.subarray(at, at + step);
 }
 
 function scalesOf(name: string, bits: number | undefined): [number, number] {

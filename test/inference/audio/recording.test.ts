@@ -43,6 +43,21 @@ test("a tone above half of the model's rate is taken out, and not folded back", 
   expect(Math.max(...samples.slice(100, -100).map(Math.abs))).toBeLessThan(1e-3);
 });
 
+// A minute of silence has frames that are hardly more than their headers.
+const flacs = () => ({
+  'as it is': file('silence.flac'),
+  'with no stated length': file('silence.flac').fill(0, 22, 26),
+  'with an ID3v1 tag': Buffer.concat([file('silence.flac'), Buffer.from('TAG'.padEnd(128))]),
+});
+
+test.each(Object.keys(flacs()))('a FLAC file %s loses no frame, or is refused', async (name) => {
+  const bytes = flacs()[name];
+  expect((await samplesOf(bytes)).length).toBe(60 * RATE);
+  await expect(samplesOf(bytes.subarray(0, 5001))).rejects.toThrow('damaged or cut short');
+  bytes[3000] ^= 4;
+  await expect(samplesOf(bytes)).rejects.toThrow('damaged or cut short');
+});
+
 test('another container is refused where there is no ffmpeg, by its name', async () => {
   vi.stubEnv('PATH', folderWith());
   await expect(samplesOf(file('tones-44100.m4a'))).rejects.toMatchObject({

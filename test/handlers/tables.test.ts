@@ -76,10 +76,20 @@ describe('a scikit-learn pipeline', () => {
     [`${HEADER}5,1.5, b`, '" b" has spaces around it'],
     [`${HEADER}5,1.5,"b`, 'the CSV cannot be read'],
     ['age;height (m);city\n1.000;1,5;b', 'may mark thousands'],
+    ['age;height (m);city\n1.000;2;b', 'may mark thousands'],
+    [`${HEADER}5,1.5,NA`, 'NA may be a text or a missing value'],
+    [`${HEADER}5,1.5,"b" `, 'has spaces around it'],
     ['age,age,height (m),city\n1,2,3,b', 'several columns "age"'],
     [Buffer.from(`${HEADER}5,1.5,São`, 'latin1'), 'not UTF-8'],
   ])('%# refuses what it cannot be sure of', async (body, message) => {
     expect(await scoresFrom(worker, body)).toContain(message);
+  });
+
+  test('a doubtful text is taken as it is written once it is in quotes', async () => {
+    const cities = ['NA', ' b'];
+    const rows = cities.map((city) => ({ age: 5, 'height (m)': 1.5, city }));
+    const body = HEADER + cities.map((city) => `5,1.5,"${city}"`).join('\n');
+    expect(await scoresFrom(worker, body)).toEqual(await scoresFrom(worker, rows));
   });
 
   test('a header alone has no rows', async () => {
@@ -100,7 +110,8 @@ describe('XGBoost, whose graph takes one matrix', () => {
   test('takes named columns in any order, once its config lists them', async () => {
     const worker = await start('xgboost', { columns: Object.keys(records[0]) });
     const reversed = csv.replace(/^.+$/gm, (line) => line.split(',').reverse().join());
-    for (const body of [records, csv, reversed])
+    const withInput = csv.replace(/^(?=.)/gm, '7,').replace('7', 'input');
+    for (const body of [records, csv, reversed, withInput])
       expect(await scoresFrom(worker, body)).toEqual(close(scores));
   });
 

@@ -12,6 +12,9 @@ const DELIMITERS = [',', ';', '\t', '|'];
 const STATED_DELIMITER = /^\s*"?sep=(.)"?\s*[\r\n]/i;
 /** Where a number belongs, pandas takes these for none. */
 const MISSING = /^(|#?n\/a|#?na|<na>|-?nan|null|none)$/i;
+/** In a column of texts too, pandas takes these for none. But NA is also Namibia. */
+const DOUBTFUL = /^(#?N\/A|n\/a|#?NA|<NA>|NaN|nan|NULL|null|None)$/;
+const THOUSANDS = /^[+-]?[1-9]\d{0,2}\.\d{3}$/;
 const NUMBER = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 const INFINITY = /^[+-]?inf(inity)?$/i;
 
@@ -44,16 +47,21 @@ export function csvTable(whole: string, cost: Cost): Table {
       'the first line of the CSV holds numbers, and must be a header that names the columns',
     );
 
-  let trimmed: string[][] | undefined;
-  const numberOf = numberReader(delimiter === ';');
+  let quoted: string[][] | undefined;
+  const isQuoted = (row: number, column: number): boolean =>
+    (quoted ??= recordsOf(text, delimiter, isPadded, true))[row + 1]?.[column] === '"';
+  const numberOf = numberReader(delimiter === ';', rows);
   return {
     names,
     rows: rows.length,
     cell(row, column, type) {
       const cell = rows[row]?.[column] as string;
       if (type !== 'string') return numberOf(cell.trim(), type);
-      if (isPadded || cell === cell.trim()) return cell;
-      if ((trimmed ??= recordsOf(text, delimiter, true))[row + 1]?.[column] === cell) return cell;
+      if (DOUBTFUL.test(cell) && !isQuoted(row, column))
+        throw new Error(
+          `${cell} may be a text or a missing value. Put the text in quotes, or leave the cell empty`,
+        );
+      if (isPadded || cell === cell.trim() || isQuoted(row, column)) return cell;
       throw new Error(
         `${JSON.stringify(cell.slice(0, 40))} has spaces around it, which may or may not be part of it. Remove them, or put the cell in quotes`,
       );
@@ -61,12 +69,19 @@ export function csvTable(whole: string, cost: Cost): Table {
   };
 }
 
-function recordsOf(text: string, delimiter: string, trim: boolean): string[][] {
+/** @param marksQuoted Each cell that is in quotes becomes one quote. It is several times slower. */
+function recordsOf(
+  text: string,
+  delimiter: string,
+  trim: boolean,
+  marksQuoted = false,
+): string[][] {
   const { parse } = createRequire(import.meta.url)('csv-parse/sync') as typeof Csv;
   try {
     const records = parse(text, {
       delimiter,
       trim,
+      cast: marksQuoted && ((cell, { quoting }) => (quoting && !cell.startsWith('"') ? '"' : cell)),
       record_delimiter: ['\r\n', '\n', '\r'],
       relax_column_count: true,
       relax_quotes: true,
@@ -83,8 +98,14 @@ function recordsOf(text: string, delimiter: string, trim: boolean): string[][] {
 }
 
 /** @param takesCommas Where cells are parted by semicolons, a comma can be the decimal mark. */
-function numberReader(takesCommas: boolean): (cell: string, type: TensorType) => unknown {
+function numberReader(
+  takesCommas: boolean,
+  rows: string[][],
+): (cell: string, type: TensorType) => unknown {
   let mark: string | undefined;
+  let hasDecimalPoints: boolean | undefined;
+  const showsPoint = (cell: string): boolean =>
+    cell.includes('.') && NUMBER.test(cell.trim()) && !THOUSANDS.test(cell.trim());
   return (cell, type) => {
     const number = takesCommas ? cell.replace(',', '.') : cell;
     if (!NUMBER.test(number)) {
@@ -97,6 +118,10 @@ function numberReader(takesCommas: boolean): (cell: string, type: TensorType) =>
     if (own && (mark ??= own) !== own)
       throw new Error(
         `${cell} has a "${own}" where other numbers have a "${mark}", so one of the two may mark thousands`,
+      );
+    if (takesCommas && THOUSANDS.test(cell) && !(hasDecimalPoints ??= rows.flat().some(showsPoint)))
+      throw new Error(
+        `the "." in ${cell} may mark thousands, since the cells are parted by semicolons. Leave it out, or write a decimal comma`,
       );
     return type.endsWith('int64') && /^-?\d{1,20}$/.test(cell) ? BigInt(cell) : Number(number);
   };

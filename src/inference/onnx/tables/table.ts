@@ -36,7 +36,13 @@ export function feedsFrom(table: Table, model: OnnxModel, columns: unknown): Ten
     const width =
       widthOf(spec) ?? invalidInput(`the input "${spec.name}" cannot come from a table`);
     const isOnly = model.inputs.length === 1 && spec === model.inputs[0];
-    const isSpread = isOnly && (columns ?? width > 1) && find(spec.name) === undefined;
+    // A table may have a column that happens to be named as the input is, such as X.
+    const hasParts = (): boolean =>
+      columns
+        ? [columns].flat().some((name) => find(String(name)) !== undefined)
+        : prefixIn(find) !== undefined;
+    const isSpread =
+      isOnly && (columns ?? width > 1) && (find(spec.name) === undefined || hasParts());
     const spread = (): string[] =>
       columns ? checked(columns, spec, width) : numberedNames(spec, width, table, find);
     const names = isSpread ? spread() : [spec.name];
@@ -130,14 +136,16 @@ function numberedNames(
   table: Table,
   find: (name: string) => number | undefined,
 ): string[] {
-  const prefix = NUMBERED.find(
-    (start) => find(`${start}0`) !== undefined && find(`${start}1`) !== undefined,
-  );
+  const prefix = prefixIn(find);
   if (prefix !== undefined) return Array.from({ length }, (_, at) => `${prefix}${at}`);
   return invalidInput(
     `the model takes ${length} values a row as "${name}", and does not say which is which of ${listOf(table.names)}. ` +
       `List their names in the order of training as "columns" under "handler:" in its config, or name them f0 to f${length - 1}, or send the rows as JSON lists`,
   );
+}
+
+function prefixIn(find: (name: string) => number | undefined): string | undefined {
+  return NUMBERED.find((start) => [0, 1].every((at) => find(`${start}${at}`) !== undefined));
 }
 
 function listOf(names: readonly string[]): string {

@@ -48,12 +48,26 @@ test.each(
     patterns: z.strictObject({
       code: z.string().regex(/^[A-Z]{2}-\d.[^a]\s\S(é|ü)$/u),
       day: z.iso.date(),
+      sure: z.string().regex(/^yes$|^no$/),
+      side: z.string().regex(/left|right/),
     }),
   }),
 )('with %s, all sampled answers are valid', async (_, type) => {
   const answers = await finished(formatOf(z.toJSONSchema(type, { reused: 'ref' })), 12);
   expect(new Set(answers.map((answer) => JSON.stringify(answer))).size).toBeGreaterThan(2);
   expect(answers.filter((answer) => !type.safeParse(answer).success)).toEqual([]);
+});
+
+test('stop is refused beside a format, since it would cut the answer short', async () => {
+  const body = { prompt: 'a', stop: '\n', response_format: { type: 'json_object' } };
+  const { error } = json(await worker.one(rest(body, { url_path: 'v1/completions' })));
+  expect(error).toMatchObject({ param: 'stop', code: 'unsupported_parameter' });
+});
+
+test("text_offset counts characters as Python's indexes do", async () => {
+  const body = { prompt: '🎉🎉 a', logprobs: 0, response_format: formatOf({ const: '🎉b' }) };
+  const [{ logprobs }] = json(await worker.one(rest(body, { url_path: 'v1/completions' }))).choices;
+  expect([logprobs.text_offset[0], logprobs.text_offset.at(-1)]).toEqual([4, 7]);
 });
 
 test('json_object gives objects', async () => {

@@ -21,6 +21,8 @@ export interface ScoredToken extends Scored {
   likeliest: Scored[];
   /** Where its text begins in the choice's. */
   offset: number;
+  /** The same in code points, as Python counts. */
+  position: number;
 }
 
 /** What a choice has added since it was last asked. */
@@ -48,6 +50,7 @@ export class Choice {
   /** Text that has not been taken, which begins at `taken`. */
   private text = '';
   private taken = 0;
+  private codePoints = 0;
   private readonly tokens: ScoredToken[] = [];
   private hasStopped = false;
   private isFinished = false;
@@ -97,7 +100,12 @@ export class Choice {
         const likeliest = alternatives
           ? topK(raw, alternatives).map(({ index }) => scored(index))
           : [];
-        this.tokens.push({ ...scored(id), likeliest, offset: this.taken + this.text.length });
+        this.tokens.push({
+          ...scored(id),
+          likeliest,
+          offset: this.taken + this.text.length,
+          position: this.codePoints,
+        });
       }
       this.stream.add([id]);
       this.add(this.stream.take(false));
@@ -107,6 +115,7 @@ export class Choice {
   private add(fresh: string): void {
     const { length } = this.text;
     this.text += fresh;
+    this.codePoints += Array.from(fresh).length;
     const found = this.plan.stops
       .map((stop) => this.text.indexOf(stop, length - stop.length + 1))
       .filter((at) => at >= 0);

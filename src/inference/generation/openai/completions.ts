@@ -61,6 +61,7 @@ function formFor(
 ): Form {
   const logprobsOf = ({ tokens }: Piece, index: number): object | null => {
     if (!bytesOf) return null;
+    const start = Array.from(promptOf(index)).length;
     const nameOf = ({ id }: Scored): string => bytesOf(id).toString();
     // Parts of characters all have one name, which the likeliest of them keeps.
     const byName = (all: Scored[]): object => {
@@ -72,7 +73,7 @@ function formFor(
       tokens: tokens.map(nameOf),
       token_logprobs: tokens.map(({ logprob }) => logprob),
       top_logprobs: tokens.map((one) => byName([...one.likeliest, one])),
-      text_offset: tokens.map(({ offset }) => promptOf(index).length + offset),
+      text_offset: tokens.map(({ position }) => start + position),
     };
   };
   const part = (piece: Piece, index: number): object => ({

@@ -5,7 +5,7 @@ import type { Context } from '../../../sdk/handler/context.js';
 import { FieldError } from '../../../sdk/handler/errors.js';
 import { STILL_WORKING } from '../../../sdk/handler/stream-result.js';
 import { EVENT_STREAM, eventOf } from '../../openai/errors.js';
-import { always, readFields } from '../../openai/fields.js';
+import { always, readFields, unsupported } from '../../openai/fields.js';
 import { unixTime } from '../../openai/routes.js';
 import { expects } from '../../../formats/values/expects.js';
 import { IN_PARTS } from '../../text/read-text.js';
@@ -125,6 +125,9 @@ async function choicesFor(
   const cost = context.costOf(idx);
   cost.check('inputs', prompts.length * n, 'Each counts n times');
   const format = wanted?.type === 'text' ? undefined : wanted;
+  const stops = [stop].flat().filter(Boolean);
+  if (format && stops.length > 0)
+    unsupported('stop', 'beside response_format it could cut the JSON short');
   const endIds = [settings.eos_token_id].flat();
   const constraints = format
     ? await (
@@ -137,8 +140,7 @@ async function choicesFor(
     ? { ...settings, forced_eos_token_id: undefined, min_new_tokens: 0 }
     : settings;
   const shared = [...processorsFor(unforced), ...own];
-  const completesStop = stopStringsFor(tokenizer, settings.stop_strings);
-  const stops = [stop].flat().filter(Boolean);
+  const completesStop = format ? undefined : stopStringsFor(tokenizer, settings.stop_strings);
 
   return prompts.flatMap((prompt) => {
     const start = isCausal ? prompt.ids : [settings.decoder_start_token_id as number];

@@ -136,5 +136,6 @@ function withText(schema: Schema, refuse: (why: string) => never): Schema {
       ? refuse(`${piece.slice(0, 40)} in a pattern matches a character that JSON escapes`)
       : own;
   };
-  return { ...others, pattern: pattern.replace(PATTERN_PIECES, safe) };
+  // Without the group, each side of a | would get only one of the text's quotes.
+  return { ...others, pattern: `(?:${pattern.replace(PATTERN_PIECES, safe)})` };
 }

@@ -39,7 +39,7 @@ export function feedsFrom(table: Table, model: OnnxModel, columns: unknown): Ten
     // A table may have a column that happens to be named as the input is, such as X.
     const hasParts = (): boolean =>
       columns
-        ? [columns].flat().some((name) => find(String(name)) !== undefined)
+        ? checked(columns, spec, width).some((name) => find(name) !== undefined)
         : prefixIn(find) !== undefined;
     const isSpread =
       isOnly && (columns ?? width > 1) && (find(spec.name) === undefined || hasParts());

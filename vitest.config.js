@@ -24,8 +24,12 @@ export default defineConfig({
           exclude: ['test/{e2e,real-models,soak}/**'],
           // Most of the time goes to starting processes, and the default would leave a core idle.
           maxWorkers: '100%',
-          // With extra certificates, Node 20 parses all that it knows before it runs any code.
-          env: { NODE_EXTRA_CA_CERTS: '' },
+          env: {
+            // With extra certificates, Node 20 parses all that it knows before it runs any code.
+            NODE_EXTRA_CA_CERTS: '',
+            // Only test/support/hub.ts lifts this, with a hub and a cache of its own.
+            HF_HUB_OFFLINE: '1',
+          },
           testTimeout: process.env.FUZZ_RUNS ? 0 : 60_000,
           hookTimeout: 60_000,
         },

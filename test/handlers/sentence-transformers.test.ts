@@ -1,6 +1,4 @@
-import { once } from 'node:events';
-import { readFileSync, rmSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { findUnsupported } from '../../src/formats/model-dir/unsupported.js';
@@ -12,6 +10,7 @@ import { poolingOf } from '../../src/inference/text/pooling.js';
 import { loadModel, mockContext } from '../../src/tools/testing/index.js';
 import { cli } from '../support/command.js';
 import { fixture, folderWith, modelDir, readFixture } from '../support/files.js';
+import { mockHub } from '../support/hub.js';
 import { largestDifference } from '../support/numbers.js';
 import { SAVED, savedCase, sentenceFiles, TEXTS } from '../support/sentences.js';
 import { json, rest, serve, startWorker } from '../support/worker.js';
@@ -171,21 +170,8 @@ test('a Dense folder travels from the hub, also into an older copy, and beside a
   const files = sentenceFiles(dense);
   for (const name of ['config.json', 'tokenizer.json', 'tokenizer_config.json', 'onnx/model.onnx'])
     files[name] ??= readFileSync(fixture(`models/sentence/${name.replace('onnx/', '')}`));
-  const siblings = Object.keys(files).map((rfilename) => ({ rfilename }));
-  const hub = createServer(({ url }, response) =>
-    response.end(
-      url.startsWith('/api/')
-        ? JSON.stringify({ sha: 'abc', siblings })
-        : files[url.split('/abc/')[1]],
-    ),
-  );
-  await once(hub.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void hub.close());
-  const [cwd, cache] = [folderWith(), folderWith()];
-  const env = {
-    HF_ENDPOINT: `http://127.0.0.1:${hub.address().port}`,
-    TORCHSERVE_NODE_CACHE: cache,
-  };
+  const { env, commit } = await mockHub({ 'org/name': files });
+  const cwd = folderWith();
   const packed = async (model, name) => {
     const { code, stderr } = await cli(
       ['pack', model, '--model-name', name, '--archive-format', 'no-archive'],
@@ -196,8 +182,11 @@ test('a Dense folder travels from the hub, also into an older copy, and beside a
   };
 
   await expectPython(await packed('hf:org/name', 'fresh'), dense);
-  const copy = join(cache, 'hub/org/name/abc');
-  rmSync(join(copy, '2_Dense'), { recursive: true });
+  const older = Object.entries(files)
+    .filter(([name]) => !name.startsWith('2_Dense'))
+    .map(([name, bytes]) => [`hub/org/name/${commit()}/${name}`, bytes]);
+  env.TORCHSERVE_NODE_CACHE = folderWith(Object.fromEntries(older));
+  env.HF_HOME = folderWith();
   await expectPython(await packed('hf:org/name', 'older'), dense);
-  await expectPython(await packed(join(copy, 'onnx/model.onnx'), 'bare'), dense);
+  await expectPython(await packed(join(folderWith(files), 'onnx/model.onnx'), 'bare'), dense);
 });

@@ -1,14 +1,11 @@
 // What `export` proves, says and records, on tiny models that are right.
 
-import { createHash } from 'node:crypto';
-import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { globSync } from 'tinyglobby';
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { cli, pack } from '../support/command.js';
 import { fixture, folderWith } from '../support/files.js';
+import { filesIn, mockHub } from '../support/hub.js';
 import { exported, script } from '../support/real-models.js';
 import { KEPT_CACHE } from '../support/torchserve.js';
 
@@ -107,45 +104,14 @@ test('another setting that is not implemented is refused by name, unless --no-ve
   expect(stdout).toMatch(/^Unverified$/m);
 });
 
-/** Serves a folder as the hub's model org/name, to our client and to Python's. */
-async function hubWith(dir) {
-  const sha = 'a'.repeat(40);
-  const names = globSync('**', { cwd: dir });
-  const hub = createServer(({ url }, response) => {
-    if (url.includes('/tree/'))
-      return response.end(
-        JSON.stringify(names.map((path) => ({ type: 'file', path, size: 1, oid: sha }))),
-      );
-    if (url.startsWith('/api/'))
-      return response.end(
-        JSON.stringify({
-          id: 'org/name',
-          sha,
-          siblings: names.map((rfilename) => ({ rfilename })),
-        }),
-      );
-    const body = readFileSync(join(dir, url.split(`/${sha}/`)[1]));
-    const etag = createHash('sha1').update(body).digest('hex');
-    response
-      .writeHead(200, { etag, 'x-repo-commit': sha, 'content-length': body.length })
-      .end(body);
-  });
-  await once(hub.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void hub.close());
-  return `http://127.0.0.1:${hub.address().port}`;
-}
-
 test("a hub model's own ONNX weights are proved against its checkpoint", async () => {
   // That is this checkpoint's graph, but as int8.
   const graph = { copy: fixture('released/verification-1/model.onnx') };
-  const endpoint = await hubWith(
+  const files = filesIn(
     folderWith({ '.': { copy: source('classifier') }, 'onnx/model.onnx': graph }),
   );
-  // A cache of its own, with the kept Python environment in it.
-  const [kept, cache] = [KEPT_CACHE.TORCHSERVE_NODE_CACHE, folderWith()];
-  for (const name of readdirSync(kept).filter((each) => each.startsWith('export-')))
-    symlinkSync(join(kept, name), join(cache, name));
-  const env = { HF_ENDPOINT: endpoint, HF_HOME: folderWith(), TORCHSERVE_NODE_CACHE: cache };
+  const { env } = await mockHub({ 'org/name': files });
+  Object.assign(env, KEPT_CACHE);
   const { stderr } = await cli(['export', 'org/name', '--out', 'out'], { cwd: folderWith(), env });
   expect(stderr).toMatch(
     /differs from the text-classification pipeline .*, at this stage: weights\n/,

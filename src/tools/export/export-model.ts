@@ -1,6 +1,5 @@
 import {
   copyFileSync,
-  cpSync,
   existsSync,
   mkdirSync,
   readdirSync,
@@ -12,8 +11,8 @@ import { taskOfHandler } from '../../../handlers/catalogue.js';
 import type { Task } from '../../../handlers/task.js';
 import { MODEL_MANIFEST } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile } from '../../formats/model-dir/model-file.js';
+import { Contents } from '../models/archive/contents.js';
 import { scratchFolder } from '../models/archive/scratch.js';
-import { hasCheckpoint } from '../models/hub.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { findingsText } from '../models/verification.js';
 import { makeFolder } from '../../formats/files/make-folder.js';
@@ -76,7 +75,8 @@ export async function buildModel(
     const [model, task] = makeServable(source, dir, config, options);
     const { command } = options;
     if (config) await settleHandlerKeys(model, join(dir, CONFIG_FILE), command);
-    const against = await referenceOf(source);
+    const against = referenceOf(source);
+    if (source.kind === 'onnx' && options.verify !== false) await source.hub?.fetch();
     const trial = { model, task, against, python, command, inputShapes, samples };
     const findings = await verifyModel({ ...trial, ownSettings: config?.values.handler }, options);
     return { dir, handler: task.handler, comparison: findingsText(findings) };
@@ -141,7 +141,7 @@ async function jobFor(source: Source, out: string, options: ExportOptions): Prom
       ...job,
       kind: 'checkpoint',
       graph,
-      source: source.kind === 'onnx' ? source.id : source.location,
+      source: source.kind === 'onnx' ? (source.hub ?? source).dir : source.location,
     };
   if (!inputShape && !tokenizer)
     throw new Error(
@@ -158,20 +158,25 @@ async function convert(
   python: Exporter,
 ): Promise<InputShape[] | undefined> {
   if (source.kind === 'onnx') {
-    cpSync(source.dir, out, { recursive: true });
+    const contents = new Contents();
+    contents.addFolder(source.dir);
+    contents.writeFolder(out, 'copy');
     if (tokenizer) copyTokenizer(tokenizer, out);
     return undefined;
   }
-  const inputs = await python.call<InputShape[] | null>('export').catch((cause: Error) => {
-    throw cause instanceof PythonError
-      ? new Error(`The export failed: ${cause.message}`, { cause })
-      : cause;
-  });
+  const call = <Result>(method: string): Promise<Result> =>
+    python.call<Result>(method).catch((cause: Error) => {
+      throw cause instanceof PythonError
+        ? new Error(`The export failed: ${cause.message}`, { cause })
+        : cause;
+    });
+  await source.hub?.fetch(() => call('check'));
+  const inputs = await call<InputShape[] | null>('export');
   if (labels) copyFileSync(labels, join(out, basename(labels)));
   return inputs ?? undefined;
 }
 
-async function referenceOf(source: Source): Promise<Trial['against']> {
+function referenceOf(source: Source): Trial['against'] {
   if (source.kind === 'module') return 'module';
-  return source.kind === 'checkpoint' || (await hasCheckpoint(source.id)) ? 'pipeline' : 'nothing';
+  return source.kind === 'checkpoint' || source.hub ? 'pipeline' : 'nothing';
 }

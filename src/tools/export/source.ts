@@ -4,32 +4,25 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { BASE_TASK } from '../../../handlers/catalogue.js';
 import type { Task } from '../../../handlers/task.js';
-import { CHECKPOINT_CONFIG } from '../../formats/model-dir/companions.js';
 import { archiveStem, extractModel } from '../models/archive/extract.js';
 import { findHandlerFile, parseHandlerName } from '../../formats/model-dir/handler-name.js';
 import { readManifest } from '../../formats/model-dir/manifest.js';
 import { findOnnxFile, isOnnxFile } from '../../formats/model-dir/model-file.js';
-import { lacksModuleWeights } from '../../inference/text/sentence-inspection.js';
 import { scratchFolder } from '../models/archive/scratch.js';
-import {
-  fetchHubFiles,
-  fetchHubModel,
-  hasCheckpoint,
-  MODEL_ID,
-  NoOnnxWeights,
-} from '../models/hub.js';
+import { ADDRESS_FORM, parseAddress } from '../models/hub/address.js';
 import { bundlesBelow, isVersion } from '../models/versions/versions.js';
-import { checkModelKind, needsOwnGraph } from './model-kind.js';
-import { getsPackedGraph, SENTENCE_MODULES } from './packed-models.js';
+import type { HubCheckpoint } from './hub-checkpoint.js';
+import { checkModelKind } from './model-kind.js';
 
 export type Source = {
   name: string;
   handler?: string;
   /** The folder or the unpacked archive that was named, whose manifest, config and labels are kept. */
   home?: string;
+  /** For a hub model that has PyTorch weights. Its folder is empty until it is fetched. */
+  hub?: HubCheckpoint;
 } & (
-  | { kind: 'onnx'; id: string; dir: string }
-  /** `location` is a folder or a hub id. */
+  | { kind: 'onnx'; dir: string }
   | { kind: 'checkpoint'; location: string }
   | { kind: 'module'; weights: string; modelFile?: string }
 );
@@ -100,35 +93,14 @@ async function locate(
 }
 
 async function onHub(argument: string, task: Task | undefined, graph?: string): Promise<Source> {
-  const id = argument.replace(/^hf:/, '');
-  if (!MODEL_ID.test(id) || /\.(pth?|bin|mar|safetensors)$/.test(id)) {
+  const address = parseAddress(argument);
+  if (!address || /\.(pth?|bin|mar|safetensors)$/.test(address.id)) {
     throw new Error(
-      `There is no file or folder ${argument}, and it is not a hub id of the form <org>/<name>`,
+      `There is no file or folder ${argument}, and it is not a hub id of the form ${ADDRESS_FORM}`,
     );
   }
-  // Without a network there may still be a copy, and the next step says so if there is none.
-  const described = await fetchHubFiles(id, [CHECKPOINT_CONFIG, SENTENCE_MODULES]).catch(
-    () => undefined,
-  );
-  if (described && task !== BASE_TASK) checkModelKind(id, described, task);
-  if (described && needsOwnGraph(described, task)) {
-    if (await hasCheckpoint(id)) return { kind: 'checkpoint', name: basename(id), location: id };
-    throw new Error(
-      `${id} has no PyTorch weights, and such a model is exported only from those. Name the checkpoint that it was made from, or serve its tensors with --task ${BASE_TASK.handler}.`,
-    );
-  }
-  // The hub's own ONNX weights would copy their cache at every step.
-  if (described && (graph || getsPackedGraph(described, task)) && (await hasCheckpoint(id)))
-    return { kind: 'checkpoint', name: basename(id), location: id };
-  try {
-    const dir = await fetchHubModel(id);
-    if (lacksModuleWeights(dir)) return { kind: 'checkpoint', name: basename(id), location: id };
-    return { kind: 'onnx', name: basename(id), id, dir };
-  } catch (error) {
-    if (error instanceof NoOnnxWeights)
-      return { kind: 'checkpoint', name: basename(id), location: id };
-    throw error;
-  }
+  const { findHubSource } = await import('./hub-source.js');
+  return { name: basename(address.id), ...(await findHubSource(address, task, graph)) };
 }
 
 function inFolder(dir: string, folderName: string, keepsHandler = false): Source {

@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { CHECKPOINT_CONFIG, TOKENIZER_FILES } from '../../formats/model-dir/companions.js';
 import { readJsonObject } from '../../formats/values/json-file.js';
 import { scratchFolder } from '../models/archive/scratch.js';
-import { fetchHubFiles, MODEL_ID } from '../models/hub.js';
+import { parseAddress } from '../models/hub/address.js';
 import { locateModel } from '../models/locate.js';
 import { linkModel } from '../models/prepare.js';
 
@@ -37,11 +37,13 @@ async function folderOf(argument: string): Promise<string> {
     const path = resolve(argument);
     return statSync(path).isDirectory() ? path : aroundFile(path);
   }
-  const id = argument.replace(/^hf:/, '');
-  if (MODEL_ID.test(id) && !/\.(json|txt|model)$/.test(id))
-    return fetchHubFiles(id, [...VOCABULARIES, ...SETTINGS]);
+  const address = parseAddress(argument);
+  if (address && !address.file && !/\.(json|txt|model)$/.test(address.id)) {
+    const { withSnapshot } = await import('../models/hub/open.js');
+    return withSnapshot(address, (model) => model.folderWith([...VOCABULARIES, ...SETTINGS]));
+  }
   throw new Error(
-    `--tokenizer ${argument} is not a file, a folder, or a hub id of the form <org>/<name>`,
+    `--tokenizer ${argument} is not a file, a folder, or a hub id of the form <org>/<name>[@<revision>]`,
   );
 }
 

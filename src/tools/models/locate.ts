@@ -3,7 +3,7 @@ import { basename, dirname, relative, resolve } from 'node:path';
 import { archiveStem, extractModel } from './archive/extract.js';
 import { isOnnxFile, isPyTorchFile, notOnnxMessage } from '../../formats/model-dir/model-file.js';
 import { scratchFolder } from './archive/scratch.js';
-import { fetchHubModel } from './hub.js';
+import { ADDRESS_FORM, parseAddress } from './hub/address.js';
 import { openVersion } from './versions/open-version.js';
 
 export interface LocatedModel {
@@ -18,8 +18,7 @@ export interface LocatedModel {
 
 /** Finds, unpacks or fetches a MODEL argument. */
 export async function locateModel(model: string): Promise<LocatedModel> {
-  if (model.startsWith('hf:'))
-    return { dir: await fetchHubModel(model.slice(3)), name: basename(model) };
+  if (model.startsWith('hf:')) return onHub(model);
 
   const path = resolve(model);
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -42,4 +41,15 @@ export async function locateModel(model: string): Promise<LocatedModel> {
   const dir = basename(dirname(path)) === 'onnx' ? dirname(dirname(path)) : dirname(path);
   const name = basename(path).slice(0, -'.onnx'.length);
   return { dir, name: name === 'model' ? basename(dir) : name, onnxFile: relative(dir, path) };
+}
+
+async function onHub(model: string): Promise<LocatedModel> {
+  const address = parseAddress(model);
+  if (!address) throw new Error(`"${model}" is not of the form hf:${ADDRESS_FORM}`);
+  // The client's libraries are slow to load, and most commands are given a local model.
+  const [{ withSnapshot }, { fetchOnnxModel }] = await Promise.all([
+    import('./hub/open.js'),
+    import('./hub/onnx-model.js'),
+  ]);
+  return { dir: await withSnapshot(address, fetchOnnxModel), name: basename(address.id) };
 }

@@ -1,8 +1,6 @@
 // What the tools make of a packed graph, without Python.
 
-import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { InferenceSession, Tensor } from 'onnxruntime-node';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -12,6 +10,7 @@ import { taskNamed } from '../../../src/tools/export/tasks.js';
 import { cli, pack } from '../../support/command.js';
 import { fixture, folderWith } from '../../support/files.js';
 import { staggeredAnswers } from '../../support/generation.js';
+import { mockHub } from '../../support/hub.js';
 import { PACKED, pythonIds, servePacked } from '../../support/packed.js';
 
 /** A model's files by name, with no manifest or config to say what it is. */
@@ -36,19 +35,7 @@ async function expectPythonIds(type, model, env = {}) {
   expect(JSON.parse(stdout || 'null'), stderr).toEqual(pythonIds(one));
 }
 
-/** The environment of a hub whose every repository has these files. */
-async function hubWith(files) {
-  const siblings = Object.keys(files).map((rfilename) => ({ rfilename }));
-  const hub = createServer(({ url }, response) =>
-    response.end(files[url.split('/resolve/abc/')[1]] ?? JSON.stringify({ sha: 'abc', siblings })),
-  );
-  await once(hub.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void hub.close());
-  return {
-    HF_ENDPOINT: `http://127.0.0.1:${hub.address().port}`,
-    TORCHSERVE_NODE_CACHE: folderWith(),
-  };
-}
+const hubWith = async (files) => (await mockHub({ 'org/name': files })).env;
 
 test.each(['qwen3', 't5'])('model.onnx of %s is packed with all that it needs', async (type) => {
   const cwd = folderWith(filesOf(type));
@@ -119,7 +106,7 @@ test.each([
   'of a hub model with ONNX weights and %s, export chooses its source',
   async (_, more, options, kind) => {
     const env = await hubWith({ ...filesOf('llama'), ...more });
-    for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+    for (const [name, value] of Object.entries<string>(env)) vi.stubEnv(name, value);
     onTestFinished(() => void vi.unstubAllEnvs());
     expect((await findSource('org/name', options)).kind).toBe(kind);
   },

@@ -1,10 +1,8 @@
 // The parts of the proof that need no Python. test/real-models has the rest.
 
-import { once } from 'node:events';
-import { readdirSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { taskOfHandler } from '../../../handlers/catalogue.js';
 import { readModelConfigFile } from '../../../src/formats/model-dir/model-config.js';
 import { acceptSettings } from '../../../src/tools/export/accept-settings.js';
@@ -13,26 +11,13 @@ import { Evidence } from '../../../src/tools/export/proof/evidence.js';
 import { prepareModel } from '../../../src/tools/models/prepare.js';
 import { cli, pack } from '../../support/command.js';
 import { folderWith, modelDir } from '../../support/files.js';
+import { filesIn, mockHub } from '../../support/hub.js';
 import { classifier } from '../../support/versions.js';
 
 describe('a hub model with only ONNX weights', () => {
   async function exportFromHub(...flags) {
-    const source = classifier();
-    const siblings = readdirSync(source).map((rfilename) => ({ rfilename }));
-    const hub = createServer(({ url }, response) =>
-      response.end(
-        url.startsWith('/api/')
-          ? JSON.stringify({ sha: 'abc', siblings })
-          : readFileSync(join(source, url.split('/abc/')[1])),
-      ),
-    );
-    await once(hub.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void hub.close());
+    const { env } = await mockHub({ 'org/name': filesIn(classifier()) });
     const cwd = folderWith({ 'bad.json': '{"inputs": "Fine.", "parameters": {"top": 1}}' });
-    const env = {
-      HF_ENDPOINT: `http://127.0.0.1:${hub.address().port}`,
-      TORCHSERVE_NODE_CACHE: folderWith(),
-    };
     const result = await cli(['export', 'org/name', '--out', 'out', ...flags], { cwd, env });
     return { ...result, written: readdirSync(cwd).includes('out') };
   }

@@ -1,34 +1,19 @@
 // What `export` does with a source before it needs Python, against a hub of our own.
 
-import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { cli } from '../../support/command.js';
 import { fixture, folderWith } from '../../support/files.js';
+import { mockHub } from '../../support/hub.js';
 import { rest, serve } from '../../support/worker.js';
 
 const file = (name) => readFileSync(fixture(`models/${name}`));
 
 /** Runs `export` beside a hub with these repositories. `fetched` has the files that it took. */
 async function exportFrom(repositories, ...args) {
-  const fetched = [];
-  const hub = createServer(({ url }, response) => {
-    const [, id, name] = /^\/(?:api\/models\/)?([^/]+\/[^/]+)(?:\/resolve\/\w+\/(.+))?$/.exec(url);
-    const files = repositories[id];
-    if (!files) return response.writeHead(404).end();
-    const siblings = Object.keys(files).map((rfilename) => ({ rfilename }));
-    if (name) fetched.push(name);
-    response.end(name ? files[name] : JSON.stringify({ sha: 'abc', siblings }));
-  });
-  await once(hub.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void hub.close());
+  const { env, fetched } = await mockHub(repositories);
   const cwd = folderWith({ 'my-words.json': file('encoder/tokenizer.json'), 'empty/a.txt': '' });
-  const env = {
-    HF_ENDPOINT: `http://127.0.0.1:${hub.address().port}`,
-    TORCHSERVE_NODE_CACHE: folderWith(),
-  };
   const result = await cli(['export', '--out', 'out', ...args], { cwd, env });
   return { ...result, fetched, out: join(cwd, 'out') };
 }
@@ -53,7 +38,9 @@ test.each(Object.entries(UNSUPPORTED))(
     const files = { 'config.json': JSON.stringify({ model_type: type, ...config }), [weights]: '' };
     const { code, stderr, fetched } = await exportFrom({ 'org/name': files }, 'org/name');
     expect(stderr).toMatch(
-      new RegExp(`^error: .* type ${type} .* not supported: .*text-generation.*detection.*\\.\n$`),
+      new RegExp(
+        `^Fetching .*\\nerror: .* type ${type} .* not supported: .*text-generation.*detection.*\\.\n$`,
+      ),
     );
     expect([code, fetched]).toEqual([1, ['config.json']]);
   },
@@ -67,7 +54,7 @@ test.each([
   async (config) => {
     const files = { 'config.json': JSON.stringify(config), 'onnx/model.onnx': '' };
     const { code, stderr, fetched } = await exportFrom({ 'org/name': files }, 'org/name');
-    expect(stderr).toMatch(/^error: org\/name has no PyTorch weights.*--task base_handler/);
+    expect(stderr).toMatch(/^error: org\/name has no PyTorch weights.*--task base_handler/m);
     expect([code, fetched]).toEqual([1, ['config.json']]);
   },
 );

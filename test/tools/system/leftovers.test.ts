@@ -1,7 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync, statSync, utimesSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { mkdirSync, readdirSync, statSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { tryClaim } from '../../../src/formats/files/claim.js';
@@ -9,6 +7,7 @@ import { clearLeftovers } from '../../../src/formats/files/owned-folders.js';
 import { thisOwner } from '../../../src/formats/files/owner.js';
 import { cli, pack } from '../../support/command.js';
 import { fixture, folderWith } from '../../support/files.js';
+import { filesIn, mockHub } from '../../support/hub.js';
 import {
   eventually,
   EXPORT,
@@ -54,25 +53,17 @@ test("a killed export's folders go, beside the output and in the temporary folde
 });
 
 test('a killed download goes, even if another has fetched the model meanwhile', async () => {
-  let downloads = 0;
-  const hub = createServer(({ url }, response) => {
-    if (url.startsWith('/api/'))
-      response.end(JSON.stringify({ sha: 'abc', siblings: [{ rfilename: 'model.onnx' }] }));
-    else if (downloads++ > 0) response.end(readFileSync(join(AFFINE, 'model.onnx')));
-  });
-  await once(hub.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void hub.close());
-  const cache = folderWith();
-  const HF_ENDPOINT = `http://127.0.0.1:${hub.address().port}`;
-  const options = { cwd: folderWith(), env: { HF_ENDPOINT, TORCHSERVE_NODE_CACHE: cache } };
-  const home = join(cache, 'hub/org/name');
+  const hub = await mockHub({ 'org/name': filesIn(AFFINE) });
+  hub.failOnce(/resolve/, () => undefined);
+  const options = { cwd: folderWith(), env: hub.env };
+  const home = join(hub.cache, 'models--org--name/torchserve-node');
   const first = launch(['pack', 'hf:org/name'], options);
-  await eventually(() => downloads).toBe(1);
+  await eventually(() => hub.requests.at(-1)?.url).toMatch(/resolve/);
   await pack(['hf:org/name'], options);
   expect(hiddenIn(home)).toEqual([expect.stringMatching(/^\.fetching-/)]);
   await first.kill('SIGKILL');
   await pack(['hf:org/name', '-f'], options);
-  expect(readdirSync(home)).toEqual(['abc', 'latest']);
+  expect(hiddenIn(home)).toEqual([]);
 });
 
 /** A folder that was last touched `minutes` ago. */

@@ -22,12 +22,8 @@ class Checkpoint:
     def __init__(self, job):
         self.job = job
 
-    def export(self, out):
-        import transformers
-        from optimum.exporters.onnx import onnx_export_from_model
-        from optimum.exporters.tasks import TasksManager
-
-        folder = self.download(weights=False)
+    def check(self):
+        folder = Path(self.job["source"])
         config = read_config(folder)
         record = next((record for record in self.job["tasks"] if record["name"] == self.job.get("task")), None) or task_of(config, folder, self.job["tasks"])
         task = record["name"]
@@ -35,8 +31,17 @@ class Checkpoint:
             raise ValueError(f"--graph is for a generator, and this model is for {task}.")
         graph_task = exportable_task(config, record)
         tokenizer = load_tokenizer(folder, self.job.get("tokenizer"), config) if record["reads"] != "images" else None
+        return config, record, graph_task, tokenizer
+
+    def export(self, out):
+        import transformers
+        from optimum.exporters.onnx import onnx_export_from_model
+        from optimum.exporters.tasks import TasksManager
+
+        config, record, graph_task, tokenizer = self.check()
+        task = record["name"]
         folder = self.fetch()
-        save_sentence_modules(self.job["source"], folder, out)
+        save_sentence_modules(folder, out)
 
         print(f"Loading it for {task}", file=sys.stderr)
         # A detector's checkpoint holds its backbone, which would otherwise be downloaded first.
@@ -69,21 +74,9 @@ class Checkpoint:
         self.save_companions(folder, out, tokenizer, record)
 
     def fetch(self):
-        folder = self.download(weights=True)
+        folder = Path(self.job["source"])
         given = self.job.get("tokenizer")
         return with_tokenizer(folder, load_tokenizer(folder, given, read_config(folder))) if given else folder
-
-    def download(self, weights):
-        if Path(self.job["source"]).is_dir():
-            return Path(self.job["source"])
-        from huggingface_hub import list_repo_files, snapshot_download
-
-        if not weights:
-            return Path(snapshot_download(self.job["source"], allow_patterns=["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]))
-        print(f"Fetching {self.job['source']}", file=sys.stderr)
-        has_safetensors = any(name.startswith("model") and name.endswith(".safetensors") for name in list_repo_files(self.job["source"]))
-        weights = "model*.safetensors" if has_safetensors else "pytorch_model*.bin"
-        return Path(snapshot_download(self.job["source"], allow_patterns=[weights]))
 
     @staticmethod
     def save_companions(folder, out, tokenizer, record):

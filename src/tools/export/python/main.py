@@ -17,6 +17,11 @@ class Exporter:
         self.job = job
         self.reference = None
 
+    def check(self):
+        from checkpoint import Checkpoint
+
+        Checkpoint(self.job).check()
+
     def export(self):
         if self.job["kind"] == "checkpoint":
             from checkpoint import Checkpoint as Source

@@ -18,7 +18,7 @@ from image_embedder import TASK as IMAGE_EMBEDDING
 from image_embedder import drop_untrained_pooler, pooled
 from PIL import Image, ImageOps
 from recording import Recording, recording, stored
-from sentence_modules import WITH_WEIGHTS, find_weights, sentence_home
+from sentence_modules import sentence_home
 from speech_reference import listen
 from support import read_config
 from timm_model import is_timm
@@ -36,7 +36,7 @@ class PipelineReference:
         max_length: int | None = None,
         languages: dict[str, Any] | None = None,
     ) -> None:
-        folder = fetch_source(job)
+        folder = Checkpoint(job).fetch()
         self.graph = Graph(Path(graph))
         self.generates = bool(task.get("cached"))
         self.sentences: Any = None
@@ -172,17 +172,6 @@ class PipelineReference:
         room = self.tokenizer.model_max_length - start
         wanted = usual.max_new_tokens or usual.max_length - start
         return {"max_new_tokens": room} if wanted > room else {}
-
-
-def fetch_source(job: dict[str, Any]) -> Path:
-    """A hub model whose ONNX weights were taken as they are has had none of this fetched."""
-    source = Checkpoint(job)
-    home = Path(source.download(weights=False))
-    if not Path(job["source"]).is_dir() and (home / "modules.json").exists():
-        for module in json.loads((home / "modules.json").read_text()):
-            if module["type"].split(".")[-1] in WITH_WEIGHTS:
-                find_weights(job["source"], home, Path(module["path"]))
-    return Path(source.fetch())
 
 
 def load_tokenizer(location: Path | str) -> Any:

@@ -23,8 +23,8 @@ def sentence_home(checkpoint: Path) -> Path:
     return checkpoint.parent if paths[:1] == [checkpoint.name] else checkpoint
 
 
-def save_sentence_modules(source: str, checkpoint: Path, out: Path) -> None:
-    """`source` is a hub id or a folder, and `checkpoint` holds the encoder's files."""
+def save_sentence_modules(checkpoint: Path, out: Path) -> None:
+    """`checkpoint` holds the encoder's files."""
     home = sentence_home(checkpoint)
     listing = home / "modules.json"
     modules: list[dict[str, Any]] = json.loads(listing.read_text()) if listing.exists() else []
@@ -47,7 +47,7 @@ def save_sentence_modules(source: str, checkpoint: Path, out: Path) -> None:
         elif folder.parts:
             copy_if_present(home / folder / "config.json", out / folder / "config.json")
             if name in WITH_WEIGHTS:
-                save_weights(find_weights(source, home, folder), out / folder / WEIGHTS)
+                save_weights(find_weights(home, folder), out / folder / WEIGHTS)
 
     settings = "config_sentence_transformers.json"
     copy_if_present(home / settings, out / settings)
@@ -60,12 +60,8 @@ def copy_if_present(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def find_weights(source: str, home: Path, folder: Path) -> Path:
+def find_weights(home: Path, folder: Path) -> Path:
     for name in (WEIGHTS, OLDER_WEIGHTS):
-        if not Path(source).is_dir():
-            from huggingface_hub import snapshot_download
-
-            home = Path(snapshot_download(source, allow_patterns=[(folder / name).as_posix()]))
         if (home / folder / name).exists():
             return home / folder / name
     raise ValueError(f"The module in {folder} has neither {WEIGHTS} nor {OLDER_WEIGHTS}")

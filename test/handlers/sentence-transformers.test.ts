@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { findUnsupported } from '../../src/formats/model-dir/unsupported.js';
 import {
   inspectSentenceModel,

@@ -118,6 +118,15 @@ test("a hub model's own ONNX weights are proved against its checkpoint", async (
   );
 });
 
+test('Python refuses a hub model with no tokenizer before its weights are fetched', async () => {
+  const { 'config.json': config } = filesIn(source('classifier'));
+  const hub = await mockHub({ 'org/name': { 'config.json': config, 'model.safetensors': '' } });
+  const env = { ...hub.env, ...KEPT_CACHE };
+  const { stderr } = await cli(['export', 'org/name', '--out', 'out'], { cwd: folderWith(), env });
+  expect(stderr).toMatch(/^error: The export failed: A text model needs its tokenizer/m);
+  expect(hub.fetched).toEqual(['config.json']);
+});
+
 test('TorchScript is compared on several shapes through a worker', async () => {
   const { report } = await exported(source('module/script.pt'), '--input-shape', '1,8:int64');
   expect(report).toMatch(/^Verified against the model itself/m);

@@ -5,6 +5,9 @@ import { resolve } from 'node:path';
 import { defineHandler, expects, handlerSetting, PredictionException } from 'torchserve-node';
 import { openModel, readTensorRequest, runRequests, type Tensors } from 'torchserve-node/onnx';
 
+/** Why one of a request's tensors was refused. To the others it is only missing. */
+const refusals = new WeakMap<object, PredictionException>();
+
 export const handle = defineHandler({
   async initialize(context) {
     const stacks = handlerSetting(context, 'stack', expects.boolean);
@@ -28,10 +31,16 @@ export const handle = defineHandler({
     return { stacks, model };
   },
 
-  prepare: (input, { model }, context, idx) => ({
-    ...readTensorRequest(input, model, context, idx),
-    id: context.getRequestId(idx),
-  }),
+  prepare(input, { model }, context, idx) {
+    const processor = context.requestProcessor?.[idx];
+    try {
+      const request = readTensorRequest(input, model, context, idx);
+      return { ...request, id: context.getRequestId(idx), processor };
+    } catch (error) {
+      if (processor && error instanceof PredictionException) refusals.set(processor, error);
+      throw error;
+    }
+  },
 
   async inference(batch, { model, stacks }) {
     // The kservev2 envelope hands over a request's tensors one by one. The first of them gets the outputs.
@@ -51,7 +60,8 @@ export const handle = defineHandler({
     const outputsOf = new Map(leads.map((request, index) => [request, results[index]]));
     return batch.map((request) => {
       const outputs = outputsOf.get(request) ?? {};
-      return outputs instanceof PredictionException ? outputs : request.answer(outputs);
+      if (!(outputs instanceof PredictionException)) return request.answer(outputs);
+      return (request.isPart && request.processor && refusals.get(request.processor)) || outputs;
     });
   },
 });

@@ -11,6 +11,8 @@ const CORE = 'worker';
 /** The files at which a part crosses into a later one. A file that several need goes into the first. */
 const PARTS = {
   'worker-log': /^node_modules\/pino\//,
+  'worker-envelopes':
+    /^src\/(worker\/envelopes\/|formats\/values\/(binary-re|open-inference)|sdk\/handler\/read-v2)/,
   'worker-onnx': /^(handlers\/base-handler|src\/(inference|public)\/onnx(?!\/shared))/,
   'worker-sharing': /^src\/inference\/onnx\/shared\//,
   'worker-tasks':

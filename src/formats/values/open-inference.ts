@@ -18,12 +18,19 @@ export const DATATYPES = new Map<string, TensorType>([
   ['BYTES', 'string'],
 ]);
 
+/** What a request holds beside its inputs. */
+export interface V2Request {
+  parameters: Record<string, unknown>;
+  /** Empty where the client takes them all. */
+  outputs: { name: string; parameters: Record<string, unknown> }[];
+}
+
 export interface Output {
   name: string;
   datatype: string;
   shape: readonly number[];
   /** Flat. */
-  data: unknown;
+  data: Tensor | unknown[];
 }
 
 export function outputOf({ type, dims, data }: Tensor, name: string): Output {

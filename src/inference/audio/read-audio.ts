@@ -6,6 +6,7 @@ import { asJson } from '../../sdk/handler/body.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import { payloadOf } from '../../sdk/handler/payload.js';
 import type { RequestProcessor } from '../../sdk/handler/request-processor.js';
+import { v2ParametersOf } from '../../sdk/handler/v2-request.js';
 
 const USAGE =
   'send an audio file as the body, as the form field "file", or as {"inputs": "<base64>"}';
@@ -59,11 +60,15 @@ export function readAudioRequest(
 ): AudioRequest {
   const payload = payloadOf(input);
   const body = (opensObject(payload) ? asJson(payload) : undefined) ?? payload;
-  if (!isRecord(body)) return { file: bytesOf(body), parameters: fields };
-  if (body.inputs === undefined) return { file: bytesOf(body.file), parameters: fields };
+  const outer = v2ParametersOf(input);
+  if (!isRecord(body) || body.inputs === undefined)
+    return {
+      file: bytesOf(isRecord(body) ? body.file : body),
+      parameters: { ...outer, ...fields },
+    };
   const { inputs, parameters, ...beside } = body;
   if (!isRecord(parameters ?? {})) invalidInput('"parameters" must be an object');
-  return { file: bytesOf(inputs), parameters: { ...beside, ...(parameters as object) } };
+  return { file: bytesOf(inputs), parameters: { ...outer, ...beside, ...(parameters as object) } };
 }
 
 const startOf = (bytes: Uint8Array): string =>

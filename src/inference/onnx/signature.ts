@@ -1,5 +1,6 @@
 // Reads what a client sent as tensors, and checks them against a model's inputs.
 
+import { isUtf8 } from 'node:buffer';
 import { DATATYPES } from '../../formats/values/open-inference.js';
 import { isRecord } from '../../formats/values/record.js';
 import { sizeOf, TYPED_ARRAYS, type Tensor, type TensorType } from '../../formats/tensor/tensor.js';
@@ -47,9 +48,16 @@ function fromDescription(
   const open = (sizes as number[]).map((size) => (size < 0 ? '' : size));
   if (Buffer.isBuffer(data) && spec.type !== 'string') return fromBytes(data, spec.type, open);
   const elements = flatten(data).elements.map((element) =>
-    Buffer.isBuffer(element) ? decodeText(element) : element,
+    Buffer.isBuffer(element) ? textIn(element) : element,
   );
   return { ...toTensor(elements, spec.type), dims: settled(open, elements.length) };
+}
+
+/** A byte-order mark is a character of a UTF-8 element, as it would be in JSON. */
+function textIn(bytes: Buffer): string {
+  const text = isUtf8(bytes) ? bytes.toString() : decodeText(bytes);
+  if (text === undefined) throw new Error('it holds bytes that are not UTF-8 text');
+  return text;
 }
 
 function fromBytes(bytes: Buffer, type: TensorType, dims: TensorSpec['dims']): Tensor {

@@ -1,16 +1,20 @@
+import { bytesAskedBy, withOutputsAsBytes } from '../../formats/values/binary-response.js';
 import { parseJson } from '../../formats/values/json-read.js';
 import { parseJsonBytes } from '../../formats/values/media.js';
 import { outputOf } from '../../formats/values/open-inference.js';
 import { isRecord } from '../../formats/values/record.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
-import { classCountOf, classify, labelsOf } from './classification.js';
-import { mapsOf, mapTextsOf, withMaps } from './map-outputs.js';
+import { readV2Request } from '../../sdk/handler/read-v2-request.js';
+import { v2RequestOf } from '../../sdk/handler/v2-request.js';
+import { batchOfRow, isTextRow, predictionOf } from './instance-rows.js';
+import { mapsOf, withMaps } from './map-outputs.js';
 import type { OnnxModel, Tensors, TensorSpec } from './model.js';
 import { readTensor } from './signature.js';
 import { tableInJson, tableInText } from './tables/read-table.js';
 import { feedsFrom, takesRows, type Table } from './tables/table.js';
 import type { Price } from './tensor-cost.js';
+import { binaryRequestIn, readOutputs } from './v2-tensors.js';
 
 const LISTED_DEFAULTS = 8;
 
@@ -26,7 +30,8 @@ export interface TensorRequest {
 }
 
 /**
- * Reads tensors by name, a KServe v2 request, a table, or a bare list for a model with one input.
+ * Reads tensors by name, a KServe v2 request, a table, an instance's row, or a bare list for a
+ * model with one input.
  * @throws PredictionException with 400
  */
 export function readTensorRequest(
@@ -35,20 +40,12 @@ export function readTensorRequest(
   context: Context,
   idx: number,
 ): TensorRequest {
-  const columns = context.modelYamlConfig.handler?.columns;
-  const { body, table } = takesRows(model)
-    ? readBody(input, model, context, idx)
-    : { body: parsed(input) };
-  const priceOf = (answered: readonly string[]) => (): Price => ({
-    cost: context.costOf(idx),
-    answered,
-  });
-  const whole = model.outputs.map(({ name }) => name);
+  const isInstance = context.requestProcessor?.[idx]?.hasRows === true;
+  const { body, table } =
+    isInstance && isTextRow(input, model) ? { body: input } : readBody(input, model, context, idx);
   const inputOf = (name: unknown): TensorSpec | undefined =>
     model.inputs.find((spec) => spec.name === name) ??
     model.optionalInputs.find((spec) => spec.name === name);
-  const plain = (outputs: Tensors): unknown => withMaps(outputs, model.outputs, mapsOf);
-  const asTensors = (outputs: Tensors): Tensors => withMaps(outputs, model.outputs, mapTextsOf);
   const feedsOf = (entries: [unknown, unknown][]): Tensors =>
     Object.fromEntries(
       entries.map(([name, value]) => {
@@ -59,65 +56,50 @@ export function readTensorRequest(
       }),
     );
 
+  const plain = (feeds: Tensors, isRow = false): TensorRequest => ({
+    feeds,
+    isPart: false,
+    price: () => ({ cost: context.costOf(idx), answered: model.outputs.map(({ name }) => name) }),
+    answer: (outputs) =>
+      isRow ? predictionOf(outputs, model.outputs) : withMaps(outputs, model.outputs, mapsOf),
+  });
+
   if (table) {
-    const feeds = feedsFrom(table, model, columns ?? undefined);
-    return { feeds, isPart: false, price: priceOf(whole), answer: plain };
+    const feeds = feedsFrom(table, model, context.modelYamlConfig.handler?.columns ?? undefined);
+    const isListed = body === undefined || (Array.isArray(body) && isRecord(body[0]));
+    return plain(feeds, isInstance && table.rows === 1 && !isListed);
   }
+  const batch = isInstance && batchOfRow(body, model);
+  if (batch) return plain(feedsOf(Object.entries(batch)), true);
   if (!isRecord(body)) {
     if (model.inputs.length !== 1)
       invalidInput(`send an object of tensors by name; ${signatureOf(model)}`);
-    return {
-      feeds: feedsOf([[model.inputs[0]?.name, body]]),
-      isPart: false,
-      price: priceOf(whole),
-      answer: plain,
-    };
+    return plain(feedsOf([[model.inputs[0]?.name, body]]));
   }
-  if ('datatype' in body && !inputOf('datatype'))
-    return {
-      feeds: feedsOf([[body.name, body]]),
-      isPart: true,
-      price: priceOf([]),
-      answer: asTensors,
-    };
+  const outer = v2RequestOf(body);
+  if (outer || ('datatype' in body && !inputOf('datatype'))) {
+    const { price, choose } = readOutputs(outer ?? readV2Request({}), model, context, idx);
+    return { feeds: feedsOf([[body.name, body]]), isPart: true, price, answer: choose };
+  }
 
-  const { inputs, outputs: wanted, id } = body;
-  if (!Array.isArray(inputs) || !inputs.every(isRecord) || inputs.length === 0) {
-    return {
-      feeds: feedsOf(Object.entries(body)),
-      isPart: false,
-      price: priceOf(whole),
-      answer: plain,
-    };
-  }
-  const requested: unknown[] =
-    Array.isArray(wanted) && wanted.length > 0 ? wanted : [...model.outputs];
-  const classCounts = new Map(
-    requested.map((output) => {
-      const name = isRecord(output) ? output.name : output;
-      const spec =
-        model.outputs.find((known) => known.name === name) ??
-        invalidInput(`the model has no output ${JSON.stringify(name)}`);
-      return [spec.name, classCountOf(output, spec)];
-    }),
-  );
+  const { inputs, id } = body;
+  if (!Array.isArray(inputs) || !inputs.every(isRecord) || inputs.length === 0)
+    return plain(feedsOf(Object.entries(body)));
+  const request = readV2Request(body);
+  const { price, choose } = readOutputs(request, model, context, idx);
   return {
     feeds: feedsOf(inputs.map((tensor) => [tensor.name, tensor])),
     isPart: false,
-    price: priceOf(whole.filter((name) => classCounts.has(name) && !classCounts.get(name))),
-    answer: (outputs) => ({
-      id: typeof id === 'string' ? id : context.getRequestId(idx),
-      model_name: context.manifest?.model.modelName ?? context.modelName,
-      model_version: context.manifest?.model.modelVersion ?? '1.0',
-      outputs: Object.entries(outputs)
-        .filter(([name]) => classCounts.has(name))
-        .map(([name, tensor]) => {
-          const count = classCounts.get(name);
-          const spec = model.outputs.find((known) => known.name === name) as TensorSpec;
-          if (count) return outputOf(classify(tensor, count, labelsOf(spec, context)), name);
-          return outputOf(spec.keys ? mapTextsOf(tensor, spec.keys) : tensor, name);
-        }),
-    }),
+    price,
+    answer(outputs) {
+      const response = {
+        id: typeof id === 'string' ? id : context.getRequestId(idx),
+        model_name: context.manifest?.model.modelName ?? context.modelName,
+        model_version: context.manifest?.model.modelVersion ?? '1.0',
+        outputs: Object.entries(choose(outputs)).map(([name, tensor]) => outputOf(tensor, name)),
+      };
+      return withOutputsAsBytes(response, bytesAskedBy(request));
+    },
   };
 }
 
@@ -127,6 +109,9 @@ function readBody(
   context: Context,
   idx: number,
 ): { body?: unknown; table?: Table } {
+  const binary = binaryRequestIn(input, context, idx);
+  if (binary) return { body: binary };
+  if (!takesRows(model)) return { body: parsed(input) };
   const isUpload =
     isRecord(input) && 'file' in input && !model.inputs.some(({ name }) => name === 'file');
   const content = isUpload && Object.keys(input).length === 1 ? input.file : input;
@@ -140,6 +125,9 @@ function readBody(
     throw notJson;
   }
   if (isRecord(body) && 'datatype' in body && 'data' in body) return { body };
+  // A table cannot set an input that has a default, and an instance's row can.
+  const setsDefault = isRecord(body) && model.optionalInputs.some(({ name }) => name in body);
+  if (setsDefault && context.requestProcessor?.[idx]?.hasRows) return { body };
   return {
     body,
     table: tableInJson(body, model, Boolean(context.modelYamlConfig.handler?.columns)),

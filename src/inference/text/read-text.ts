@@ -4,6 +4,7 @@ import { decodeText } from '../../formats/values/text.js';
 import type { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import { payloadOf } from '../../sdk/handler/payload.js';
+import { v2ParametersOf } from '../../sdk/handler/v2-request.js';
 
 export const IN_PARTS = 'Send the inputs in several requests';
 const USAGE = 'send plain text, or JSON as {"inputs": "text"} or {"inputs": ["text"]}';
@@ -39,14 +40,16 @@ export function readTextRequest(
   cost: Cost,
   { fields = [], keepsLineEnds, chats }: TextFormat = {},
 ): TextRequest {
+  const outer = v2ParametersOf(input);
   let body = payloadOf(input);
   if (body instanceof Uint8Array)
     body = decodeText(body) ?? invalidInput('the body is not UTF-8 text');
   if (typeof body === 'string') {
-    const text = body.replace(/\r?\n$/, '');
+    // An element of a KServe v2 tensor is no file, and a prompt's line breaks matter.
+    const text = outer ? body : body.replace(/\r?\n$/, '');
     body =
       asRequestObject(text, ['inputs', ...fields, ...(chats ? ['messages'] : [])]) ??
-      (keepsLineEnds ? text : text.replaceAll('\r\n', '\n'));
+      (keepsLineEnds || outer ? text : text.replaceAll('\r\n', '\n'));
   }
 
   if (chats && isRecord(body) && Array.isArray(body.messages) && body.inputs === undefined) {
@@ -72,7 +75,7 @@ export function readTextRequest(
   return {
     inputs: items,
     isList,
-    parameters: { ...beside, ...(parameters as object) },
+    parameters: { ...outer, ...beside, ...(parameters as object) },
   };
 }
 

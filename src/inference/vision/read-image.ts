@@ -5,6 +5,7 @@ import { toTensor } from '../../formats/tensor/to-tensor.js';
 import { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
 import { payloadOf } from '../../sdk/handler/payload.js';
+import { v2ParametersOf } from '../../sdk/handler/v2-request.js';
 import { decodingFailed, invalidImage } from './blame.js';
 import { decodePixels, type Pixels } from './decode.js';
 import { areaOf, type Size } from './geometry.js';
@@ -32,7 +33,8 @@ export async function readImage(
   cost = new Cost(input.limits),
 ): Promise<Image> {
   const payload = payloadOf(request);
-  if (isRecord(request) && 'parameters' in request && !('datatype' in request))
+  const hasOwn = isRecord(request) && 'parameters' in request && !('datatype' in request);
+  if (hasOwn || Object.keys(v2ParametersOf(request) ?? {}).length > 0)
     invalidInput("an image request takes no parameters; set them in the model's config");
   if (Array.isArray(payload)) {
     const image = fromLists(payload, input);

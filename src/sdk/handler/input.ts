@@ -7,6 +7,7 @@ import { isRecord } from '../../formats/values/record.js';
 import { decodeText } from '../../formats/values/text.js';
 import type { Context } from './context.js';
 import { PredictionException } from './errors.js';
+import { v2RequestOf, withRequest } from './v2-request.js';
 
 const MAX_ISSUES_SHOWN = 5;
 
@@ -87,12 +88,13 @@ function withFieldsRead(
   fields: Record<string, unknown>,
   read: (bytes: Buffer) => unknown,
 ): unknown {
-  return Object.fromEntries(
+  const copy = Object.fromEntries(
     Object.entries(fields).map(([name, value]) => [
       name,
       Buffer.isBuffer(value) ? read(value) : value,
     ]),
   );
+  return withRequest(copy, v2RequestOf(fields));
 }
 
 /** The value, or the SyntaxError. */

@@ -13,6 +13,9 @@ interface Parameter {
 
 /** The headers of one request, and the status and headers of its response. */
 export class RequestProcessor {
+  /** @internal Whether it came as `{"instances": [...]}`, where an instance may be one row of a batch. */
+  hasRows = false;
+
   readonly #request: HeaderSource;
   readonly #parameters: readonly Parameter[];
   readonly #response: Record<string, string> = {};

@@ -8,7 +8,6 @@ import { COST_UNITS } from '../../formats/model-dir/cost-limits.js';
 import { excessOf } from '../../sdk/handler/cost.js';
 import type { RequestData } from '../../sdk/handler/define.js';
 import { PredictionException } from '../../sdk/handler/errors.js';
-import { openEnvelope } from '../envelopes/instances.js';
 import type { Exchange } from '../replies/exchange.js';
 import { failureOf } from '../replies/failure.js';
 import type { LoadedModel } from './loaded-model.js';
@@ -22,19 +21,19 @@ const FORM_TYPE = /^application\/x-www-form-urlencoded/i;
  */
 export function admit(
   exchange: Exchange,
-  { context, settings, envelope }: LoadedModel,
+  { context, settings, envelope, unstatedEnvelope }: LoadedModel,
   decodesBodies: boolean,
   forNow = Infinity,
 ): boolean {
   const limit = settings.maxObjects ?? COST_UNITS.objects.usual;
+  const opener = exchange.kind === 'describe' ? undefined : (envelope ?? unstatedEnvelope);
+  if (exchange.caller === 'rest') exchange.errorShape ??= opener?.errorShape;
   try {
-    const data = dataOf(exchange.request, decodesBodies && new Allowance(Math.min(limit, forNow)));
-    if (envelope && exchange.kind !== 'describe') {
-      exchange.slots = openEnvelope(envelope, data, exchange, context);
-    } else {
-      exchange.data = data;
-      exchange.slots = [exchange];
-    }
+    const objects = new Allowance(Math.min(limit, forNow));
+    const data = dataOf(exchange.request, decodesBodies && objects);
+    const slots = opener?.open(data, exchange, context, objects);
+    if (!slots) exchange.data = data;
+    exchange.slots = slots ?? [exchange];
   } catch (thrown) {
     if (thrown instanceof TooManyError && forNow < limit) return false;
     let error = thrown;

@@ -13,4 +13,6 @@ export interface LoadedModel {
   scope: BatchScope;
   watchdog: Watchdog;
   envelope: Envelope | undefined;
+  /** Where the server names none: for the requests that the handler could not read without one. */
+  unstatedEnvelope?: Envelope;
 }

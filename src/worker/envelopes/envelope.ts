@@ -1,11 +1,13 @@
-import { TooDeepError } from '../../formats/values/limits.js';
+import { TooDeepError, type Allowance } from '../../formats/values/limits.js';
 import { parseJsonBytes } from '../../formats/values/media.js';
 import { parseJson } from '../../formats/values/json-read.js';
 import { isRecord } from '../../formats/values/record.js';
 import type { Context } from '../../sdk/handler/context.js';
 import type { RequestData } from '../../sdk/handler/define.js';
+import type { ErrorShape } from '../../sdk/handler/error-shape.js';
 import { messageOf, PredictionException } from '../../sdk/handler/errors.js';
 import type { Exchange } from '../replies/exchange.js';
+import type { Slot } from '../replies/slot.js';
 
 /** One request, opened. All that is needed to answer it lives here, never on the envelope. */
 export interface Opened {
@@ -14,8 +16,18 @@ export interface Opened {
   wrap?: (results: unknown[]) => unknown;
 }
 
-/** @throws PredictionException with 400 for a request that is not in the envelope's format */
-export type Envelope = (data: RequestData, exchange: Exchange, context: Context) => Opened;
+type Request = [data: RequestData, exchange: Exchange, context: Context, objects: Allowance];
+
+/** @throws PredictionException with 400 for a request that is not in this format */
+export type Format = (...request: Request) => Opened;
+
+/** A format, as the service uses it. */
+export interface Envelope {
+  /** Gives a slot for each instance. Undefined if the request is to be served as it came. */
+  open(...request: Request): Slot[] | undefined;
+  /** For its REST clients. */
+  errorShape?: ErrorShape;
+}
 
 export function badEnvelope(message: string): PredictionException {
   return new PredictionException(`Invalid request: ${message}`, 400);

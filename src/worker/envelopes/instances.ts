@@ -1,25 +1,17 @@
 // Spreads a request over one slot per instance, and gathers their results again.
 
 import type { StoppingCriterion } from '../../sdk/handler/batch-state.js';
-import type { Context } from '../../sdk/handler/context.js';
-import type { RequestData } from '../../sdk/handler/define.js';
-import { messageOf } from '../../sdk/handler/errors.js';
+import { messageOf, PredictionException } from '../../sdk/handler/errors.js';
 import type { RequestProcessor } from '../../sdk/handler/request-processor.js';
 import type { Exchange } from '../replies/exchange.js';
-import { UNSUPPORTED_OUTPUT, type Failure } from '../replies/failure.js';
+import { failureOf, UNSUPPORTED_OUTPUT, type Failure } from '../replies/failure.js';
 import type { Slot } from '../replies/slot.js';
-import { badEnvelope, type Envelope } from './envelope.js';
+import { badEnvelope, type Opened } from './envelope.js';
 
 /** Each instance costs far more memory than the two bytes that it can take in a request. */
 const MAX_INSTANCES = 100_000;
 
-export function openEnvelope(
-  envelope: Envelope,
-  data: RequestData,
-  exchange: Exchange,
-  context: Context,
-): Slot[] {
-  const { instances, wrap } = envelope(data, exchange, context);
+export function slotsFor({ instances, wrap }: Opened, exchange: Exchange): Slot[] {
   if (!wrap) {
     exchange.data = instances[0];
     return [exchange];
@@ -34,6 +26,7 @@ export function openEnvelope(
     try {
       exchange.result(wrap(results));
     } catch (error) {
+      if (error instanceof PredictionException) return exchange.fail(failureOf(error, 'none'));
       console.error(`The envelope cannot hold the result: ${messageOf(error)}`);
       exchange.fail(UNSUPPORTED_OUTPUT);
     }

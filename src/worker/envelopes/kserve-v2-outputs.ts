@@ -1,4 +1,6 @@
-import { outputOf, type Output } from '../../formats/values/open-inference.js';
+import { isUtf8 } from 'node:buffer';
+import { stringifyJson } from '../../formats/values/json-write.js';
+import { outputOf, type Output, type V2Request } from '../../formats/values/open-inference.js';
 import { isRecord } from '../../formats/values/record.js';
 import {
   isTensor,
@@ -8,7 +10,7 @@ import {
   type Tensor,
 } from '../../formats/tensor/tensor.js';
 import { flatten } from '../../formats/tensor/to-tensor.js';
-import { withoutBytes } from './envelope.js';
+import { badEnvelope, withoutBytes } from './envelope.js';
 
 /** A result is one output under its input's name, or, as an object of tensors, one for each. */
 export function outputsOf(result: unknown, name: string, openInference: boolean): Output[] {
@@ -24,9 +26,49 @@ export function outputsOf(result: unknown, name: string, openInference: boolean)
   if (isTypedArray(result) && !(result instanceof Uint8Array))
     return [fromTensor(vectorOf(result), name, openInference)];
 
-  const { dims, elements } = flatten(result);
+  const { dims, elements } = elementsOf(result);
   const shape = dims.length > 0 ? dims : [1];
-  return [{ name, datatype: datatypeOf(elements), shape, data: elements.map(withoutBytes) }];
+  const datatype = datatypeOf(elements);
+  // For Open Inference gRPC, the frontend itself writes each element as JSON.
+  const data = elements.map(datatype === 'BYTES' && !openInference ? textOf : withoutBytes);
+  return [{ name, datatype, shape, data }];
+}
+
+/**
+ * Those that a request's `outputs` name, or all if it names none.
+ * @throws PredictionException with 400
+ */
+export function requestedOf(outputs: Output[], { outputs: requested }: V2Request): Output[] {
+  if (requested.length === 0) return outputs;
+  const datatypes = new Map(outputs.map(({ name, datatype }) => [name, datatype]));
+  for (const { name, parameters } of requested) {
+    if (!datatypes.has(name)) {
+      const given = outputs.map((output) => `"${output.name}"`).join(', ');
+      throw badEnvelope(`the model has no output "${name}"; it gives ${given || 'none'}`);
+    }
+    if (parameters.classification && datatypes.get(name) !== 'BYTES')
+      throw badEnvelope(`this model's handler gives no classification of "${name}"`);
+  }
+  const names = new Set(requested.map(({ name }) => name));
+  return outputs.filter(({ name }) => names.has(name));
+}
+
+/** Lists of objects can differ in length, as the entities of several texts do. Each is then one element. */
+function elementsOf(result: unknown): ReturnType<typeof flatten> {
+  try {
+    return flatten(result);
+  } catch (uneven) {
+    const holdsObjects = (list: unknown): boolean => Array.isArray(list) && list.every(isRecord);
+    if (!Array.isArray(result) || !result.every(holdsObjects)) throw uneven;
+    return { dims: [result.length], elements: result };
+  }
+}
+
+/** No JSON string can hold bytes that are not UTF-8, so those stay `{b64}`. */
+function textOf(element: unknown): unknown {
+  if (element instanceof Uint8Array)
+    return isUtf8(element) ? Buffer.from(element).toString() : withoutBytes(element);
+  return typeof element === 'string' ? element : stringifyJson(element, { indent: 0 });
 }
 
 function fromTensor(tensor: Tensor, name: string, openInference: boolean): Output {

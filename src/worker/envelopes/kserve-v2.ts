@@ -1,22 +1,23 @@
 // The Open Inference Protocol, over REST and gRPC. As with Python, each input tensor is one
 // instance, and its result becomes the output of the same name.
 
-import { DATATYPES } from '../../formats/values/open-inference.js';
-import { isRecord } from '../../formats/values/record.js';
-import { sizeOf } from '../../formats/tensor/tensor.js';
-import { flatten, toTensor } from '../../formats/tensor/to-tensor.js';
-import { messageOf } from '../../sdk/handler/errors.js';
+import { JSON_LENGTH_HEADER } from '../../formats/values/binary-extension.js';
+import { BinaryRequestError, readBinaryRequest } from '../../formats/values/binary-request.js';
+import { bytesAskedBy, withOutputsAsBytes } from '../../formats/values/binary-response.js';
+import type { Allowance } from '../../formats/values/limits.js';
+import { readV2Request } from '../../sdk/handler/read-v2-request.js';
+import { withRequest } from '../../sdk/handler/v2-request.js';
 import { isGrpc } from '../replies/caller.js';
-import { badEnvelope, fromBase64, objectBodyOf, withBytes, type Envelope } from './envelope.js';
-import { outputsOf } from './kserve-v2-outputs.js';
+import type { Exchange } from '../replies/exchange.js';
+import { badEnvelope, objectBodyOf, type Format } from './envelope.js';
+import { readInput } from './kserve-v2-inputs.js';
+import { outputsOf, requestedOf } from './kserve-v2-outputs.js';
 
-const MAX_DIMENSIONS = 64;
-
-export const kserveV2: Envelope = (data, exchange, context) => {
+export const kserveV2: Format = (data, exchange, context, objects) => {
   const overGrpc = isGrpc(exchange.caller);
   let id = exchange.id;
   // For Open Inference gRPC the frontend parses the reply, and dies unless it has all of these.
-  const response = (outputs: object[]): object => ({
+  const response = <Item>(outputs: Item[]): Record<string, unknown> & { outputs: Item[] } => ({
     id,
     model_name: context.manifest?.model.modelName ?? context.modelName,
     model_version: context.manifest?.model.modelVersion ?? '1.0',
@@ -29,74 +30,39 @@ export const kserveV2: Envelope = (data, exchange, context) => {
     });
   }
 
-  const body = objectBodyOf(data);
+  const body = binaryBodyOf(exchange, objects) ?? objectBodyOf(data);
   if (typeof body.id === 'string' && body.id.trim()) id = body.id;
   if (!Array.isArray(body.inputs)) throw badEnvelope('the body must have a list named "inputs"');
   // The frontend makes this body out of an Open Inference call. Other gRPC calls have no content type.
   const openInference =
     overGrpc && exchange.processor.getParameterContentType('body') === 'application/json';
-  const inputs = body.inputs.map((input: unknown) => readInput(input, openInference));
+  const inputs = body.inputs.map((input: unknown) => readInput(input, openInference, objects));
   const names = inputs.map((input) => input.name);
+  const request = readV2Request(body);
+  const asBytes = bytesAskedBy(request);
+  exchange.hasLateHeaders = asBytes !== undefined;
   return {
-    instances: inputs,
-    wrap: (results) =>
-      response(
-        results.flatMap((result, index) => outputsOf(result, names[index] ?? '', openInference)),
-      ),
+    instances: inputs.map((input) => withRequest(input, request)),
+    wrap(results) {
+      const all = results.flatMap((result, at) =>
+        outputsOf(result, names[at] ?? '', openInference),
+      );
+      return withOutputsAsBytes(response(requestedOf(all, request)), asBytes);
+    },
   };
 };
 
-function readInput(input: unknown, openInference: boolean): { name: string; data: unknown } {
-  const { name, datatype, shape, data } = isRecord(input) ? input : {};
-  if (!isRecord(input) || typeof name !== 'string')
-    throw badEnvelope('each input must have a name');
+function binaryBodyOf(
+  { caller, request: { headers, parameters } }: Exchange,
+  objects: Allowance,
+): Record<string, unknown> | undefined {
+  // A workflow hands its client's headers to every node.
+  if (caller !== 'rest' || headers.get(JSON_LENGTH_HEADER) === undefined) return undefined;
+  const body = parameters.find(({ name }) => name === 'body')?.value;
+  if (!body) throw badEnvelope('send binary tensors as application/octet-stream, not as a form');
   try {
-    const type = DATATYPES.get(datatype as string);
-    if (!type) throw new Error(`its datatype must be one of ${[...DATATYPES.keys()].join(', ')}`);
-    if (!Array.isArray(data)) throw new Error('its data must be a list');
-    if (openInference && data.length === 0 && !(Array.isArray(shape) && shape.includes(0))) {
-      throw new Error(
-        'it has no data. The frontend drops raw_input_contents; send contents instead',
-      );
-    }
-    if (type === 'string') {
-      // TorchServe's own examples give BYTES any shape, and its handlers expect the lone element.
-      const elements = data.map(openInference ? fromBase64 : withBytes);
-      return { ...input, name, data: elements.length === 1 ? elements[0] : elements };
-    }
-    const { elements } = flatten(data);
-    toTensor(elements, type);
-    // Only a float can be null by now.
-    const values = elements.includes(null) ? elements.map((element) => element ?? NaN) : elements;
-    return { ...input, name, data: nest(values, dimsOf(shape, elements.length)) };
+    return readBinaryRequest(body, (name) => headers.get(name), objects);
   } catch (error) {
-    throw badEnvelope(`input "${name}": ${messageOf(error).replace(/^Invalid request: /, '')}`);
+    throw error instanceof BinaryRequestError ? badEnvelope(error.message) : error;
   }
-}
-
-/** Checks a shape against its data. One dimension may be -1, as in NumPy. */
-function dimsOf(shape: unknown, count: number): number[] {
-  const isDim = (dim: unknown): dim is number => Number.isInteger(dim) && Number(dim) >= -1;
-  if (!Array.isArray(shape) || shape.length > MAX_DIMENSIONS || !shape.every(isDim)) {
-    throw new Error(`its shape must be a list of at most ${MAX_DIMENSIONS} whole numbers`);
-  }
-  const free = shape.indexOf(-1);
-  const dims = free < 0 ? shape : shape.with(free, count / -sizeOf(shape));
-  if (!dims.every((dim) => Number.isInteger(dim) && dim >= 0) || sizeOf(dims) !== count) {
-    throw new Error(`the shape [${shape.join(', ')}] does not fit its ${count} values`);
-  }
-  // Dimensions of 0 and 1 cost the client nothing, yet each needs its lists.
-  const lists = dims.reduce((sum, _, depth) => sum + sizeOf(dims.slice(0, depth)), 0);
-  if (lists > 4 * count + MAX_DIMENSIONS)
-    throw new Error(`the shape [${shape.join(', ')}] is too sparse to unfold`);
-  return dims;
-}
-
-function nest(elements: unknown[], dims: number[]): unknown {
-  let next = 0;
-  const level = (depth: number): unknown => {
-    const length = dims[depth];
-    return length === undefined ? elements[next++] : Array.from({ length }, () => level(depth + 1));
-  };
-  return level(0);
 }

@@ -11,6 +11,8 @@ export interface EntryPoint {
   handle(data: unknown[], context: Context): unknown;
   /** Whether a call may be left running beside later ones. */
   mayOverlap?: boolean;
+  /** Whether a KServe v2 request goes through that envelope even where the server names none. */
+  needsV2Envelope?: boolean;
 }
 
 type HandleFunction = (data: unknown[] | null, context: Context) => unknown;

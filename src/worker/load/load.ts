@@ -11,7 +11,6 @@ import type { Subscriber } from '../../sdk/handler/observer.js';
 import type { MetricDefinitions } from '../../sdk/metrics/definitions.js';
 import { MetricsStore } from '../../sdk/metrics/store.js';
 import { overlappingScope, sequentialScope } from '../batch/batch-scope.js';
-import { envelopeNamed } from '../envelopes/index.js';
 import type { Mode } from '../replies/reply-rules.js';
 import { resolveHandler } from './resolve-handler.js';
 import { Service } from '../batch/service.js';
@@ -45,7 +44,9 @@ export async function loadService(
   const subscribers = [...(options.subscribers ?? [])];
   if (settings.energy)
     subscribers.push((await import('../energy/meter.js')).energyMeter(settings, modelName));
-  const envelope = envelopeNamed(message.envelope);
+  const envelope = message.envelope
+    ? (await import('../envelopes/index.js')).envelopeNamed(message.envelope)
+    : undefined;
 
   const mode = options.mode ?? (config.continuousBatching ? 'continuous' : 'default');
   const scope = mode === 'default' ? sequentialScope() : overlappingScope();
@@ -80,7 +81,11 @@ export async function loadService(
   }
   const ownConfig = manifest?.model.configFile ? config : undefined;
   const watchdog = new Watchdog(mode, ownConfig, settings, entryPoint.mayOverlap ?? false);
-  return new Service({ entryPoint, context, settings, scope, watchdog, envelope }, mode, output);
+  const unstatedEnvelope = entryPoint.needsV2Envelope
+    ? (await import('../envelopes/index.js')).V2_IF_SENT
+    : undefined;
+  const model = { entryPoint, context, settings, scope, watchdog, envelope, unstatedEnvelope };
+  return new Service(model, mode, output);
 }
 
 /** The id of the load's metrics. It is no secret, and loading `crypto` would slow every start. */

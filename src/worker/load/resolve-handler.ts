@@ -26,10 +26,12 @@ export async function resolveHandler(modelDir: string, name: string): Promise<En
     );
   }
   const builtIn = taskOfHandler(file);
-  if (builtIn)
-    return namingIgnoredConfig(entryPointOf(await builtIn.load(), exportName, file), {
-      builtIn: file,
-    });
+  if (builtIn) {
+    const entryPoint = entryPointOf(await builtIn.load(), exportName, file);
+    // A handler of tensors reads v2 itself.
+    const needsV2Envelope = builtIn.reads.kind !== 'tensors';
+    return { ...namingIgnoredConfig(entryPoint, { builtIn: file }), needsV2Envelope };
+  }
   throw new Error(
     `Handler file not found: ${modelDir} has no "${file}" (${HANDLER_EXTENSIONS.join(', ')}), ` +
       `and the built-in handlers are ${builtInNames()}`,

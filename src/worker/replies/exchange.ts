@@ -1,5 +1,11 @@
 import type { InferenceRequest } from '../../../protocol/messages.js';
 import type { Settings } from '../../formats/model-dir/settings.js';
+import {
+  isBinaryResponse,
+  JSON_LENGTH_HEADER,
+  TO_BYTES,
+  type BinaryResponse,
+} from '../../formats/values/binary-extension.js';
 import { parseJson } from '../../formats/values/json-read.js';
 import { TooLargeError, UnsupportedValueError } from '../../formats/values/limits.js';
 import {
@@ -46,6 +52,8 @@ export class Exchange implements Slot {
   started = false;
   /** Whether to send empty chunks until it has output, so that the frontend looks for its client. */
   watched = false;
+  /** Whether its result brings headers that the client needs, so that it cannot be watched. */
+  hasLateHeaders = false;
   /** Whether no work may begin on it, since a frame's code is about to fail it. */
   held = false;
   /** Whether the frontend expects nothing more. */
@@ -83,6 +91,8 @@ export class Exchange implements Slot {
 
   result(value: unknown): void {
     if (this.isStream) this.chunk(value);
+    else if (isBinaryResponse(value) && this.caller === 'rest' && !this.started)
+      this.addBinary(value);
     else this.add(value, this.resultFormat());
     this.open = false;
   }
@@ -101,7 +111,7 @@ export class Exchange implements Slot {
 
   stillWorking(): void {
     if (this.head || !this.open || this.caller !== 'rest' || this.kind === 'describe') return;
-    if (performance.now() - this.openedAt < WATCHED_AFTER_MS) return;
+    if (this.hasLateHeaders || performance.now() - this.openedAt < WATCHED_AFTER_MS) return;
     const head = this.checkedHead();
     // An error status beside `true` resets the connection.
     if (!head || head.status >= 400) return;
@@ -148,6 +158,18 @@ export class Exchange implements Slot {
     );
   }
 
+  /** A KServe v2 response with outputs as bytes needs a header, which only REST can carry. */
+  private addBinary(response: BinaryResponse): void {
+    try {
+      const { body, jsonLength } = response[TO_BYTES](this.settings.maxResponseSize);
+      this.processor.addResponseProperty('Content-Type', 'application/octet-stream');
+      this.processor.addResponseProperty(JSON_LENGTH_HEADER, String(jsonLength));
+      this.add(body, 'json');
+    } catch (error) {
+      this.failToEncode(error, false);
+    }
+  }
+
   private resultFormat(): ResultFormat {
     // A workflow hands its client's Accept header to every node, and a description is embedded in JSON.
     const negotiates = this.caller === 'rest' && this.kind !== 'describe';
@@ -190,22 +212,21 @@ export class Exchange implements Slot {
       if (bytesBefore + bytes > limit) throw new TooLargeError();
       return { body, contentType, bytes };
     } catch (error) {
-      if (error instanceof TooLargeError) {
-        this.refuse(
-          `The response is larger than ${limit} bytes. Raise max_response_size in the frontend's config.properties, and node.maxResponseSize in the model's config to match.`,
-        );
-        return undefined;
-      }
-      if (error instanceof UnsupportedValueError)
-        console.error(`Cannot serialise ${error.message}`);
-      else logThrown('Cannot serialise the result:', error);
       // MessagePack is the client's choice, and a chunk comes too late, to fail the others.
-      this.fail({
-        ...UNSUPPORTED_OUTPUT,
-        wholeBatch: format === 'json' || format === 'compact-json',
-      });
+      this.failToEncode(error, format === 'json' || format === 'compact-json');
       return undefined;
     }
+  }
+
+  private failToEncode(error: unknown, wholeBatch: boolean): void {
+    if (error instanceof TooLargeError) {
+      return this.refuse(
+        `The response is larger than ${this.settings.maxResponseSize} bytes. Raise max_response_size in the frontend's config.properties, and node.maxResponseSize in the model's config to match.`,
+      );
+    }
+    if (error instanceof UnsupportedValueError) console.error(`Cannot serialise ${error.message}`);
+    else logThrown('Cannot serialise the result:', error);
+    this.fail({ ...UNSUPPORTED_OUTPUT, wholeBatch });
   }
 
   private refuse(message: string): void {

@@ -17,10 +17,12 @@
 
 import type { InferenceResponse, Reply } from '../../../protocol/messages.js';
 import type { Settings } from '../../formats/model-dir/settings.js';
+import type { ErrorShape } from '../../sdk/handler/error-shape.js';
 import { isGrpc } from './caller.js';
 import type { Exchange } from './exchange.js';
 import { ANOTHER_FAILED, errorBodyOf, type Failure } from './failure.js';
 import { STREAM_HEADER } from './response-head.js';
+import { looksLikeV2, V2_ERRORS } from './v2-errors.js';
 
 export type Mode = 'default' | 'continuous' | 'async';
 export type Frame = Reply<Uint8Array | string>;
@@ -145,8 +147,9 @@ export class BatchReplies {
       body: exchange.takeUnsent(),
     };
     if (failure) {
-      const { errorShape } = exchange;
-      const told = { ...failure, message: this.fit(failure.message) };
+      const errorShape = errorShapeOf(exchange);
+      const copies = errorShape === V2_ERRORS ? 2 : 1;
+      const told = { ...failure, message: this.fit(failure.message, copies) };
       const error = errorBodyOf(told);
       if (started) {
         const before = hasOnlyHead ? unreadableStart(response.contentType) : response.body;
@@ -177,8 +180,8 @@ export class BatchReplies {
   }
 
   /** An error is under the size limit too. JSON can take six bytes for a character. */
-  private fit(message: string): string {
-    const room = this.settings.maxResponseSize - 256;
+  private fit(message: string, copies = 1): string {
+    const room = (this.settings.maxResponseSize - 256) / copies;
     if (message.length * 6 <= room || Buffer.byteLength(JSON.stringify(message)) <= room)
       return message;
     return message.slice(0, Math.max(0, Math.floor(room / 6)));
@@ -209,12 +212,17 @@ function frameFailure(waiting: Exchange[]): Failure | undefined {
     const failure = exchange.caller === 'rest' ? undefined : failureFor(exchange);
     if (failure) return failure;
   }
-  if (fresh.length < waiting.length || fresh.some(({ errorShape }) => errorShape)) return undefined;
+  if (fresh.length < waiting.length || !fresh.some(({ failure }) => failure)) return undefined;
+  if (fresh.some(errorShapeOf)) return undefined;
 
   const first = fresh[0]?.failure;
   // The frontend would report a frame's 413 as 507.
   if (first && allFailWith(fresh, first) && first.code !== 413) return first;
   return fresh.find(({ failure }) => failure?.wholeBatch)?.failure;
+}
+
+function errorShapeOf({ errorShape, caller, request }: Exchange): ErrorShape | undefined {
+  return errorShape ?? (caller === 'rest' && looksLikeV2(request) ? V2_ERRORS : undefined);
 }
 
 function allFailWith(exchanges: Exchange[], { code, message }: Failure): boolean {

@@ -3,6 +3,7 @@
 import { expect, test } from 'vitest';
 import { framesOf, outcomeOf } from '../../../src/tools/worker-client/batch.js';
 import { fixtureModel } from '../../support/files.js';
+import { binary, elements, tensor } from '../../support/kserve.js';
 import { again, chunksFor, grpc, rest, serve } from '../../support/worker.js';
 
 const CONTINUOUS = { continuousBatching: true };
@@ -63,6 +64,19 @@ test.concurrent(
     expect(answers.flat().map(({ isWatched, body }) => [isWatched, JSON.parse(body)])).toEqual(
       Array(3).fill([false, echo]),
     );
+  },
+);
+
+test.concurrent(
+  'a KServe v2 answer in bytes needs its header, so it gets no empty chunks',
+  async () => {
+    const inputs = [{ ...tensor('t', 'BYTES', [1], ['']), work, echo: 'é' }];
+    const [inJson, inBytes] = await answersTo([rest({ inputs }), binary(inputs)], CONTINUOUS, {
+      envelope: 'kservev2',
+    });
+    expect(inJson).toMatchObject({ type: 'application/json', isWatched: true });
+    expect(inBytes).toMatchObject({ type: 'application/octet-stream', isWatched: false });
+    expect(inBytes.body.subarray(-6)).toEqual(elements('é'));
   },
 );
 

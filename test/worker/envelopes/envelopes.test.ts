@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { MessageDecoder, ReplyDecoder } from '../../../protocol/index.js';
 import { fixtureModel, modelDir, readFixture } from '../../support/files.js';
+import { v2Error } from '../../support/kserve.js';
 import { grpc, json, rest, serve } from '../../support/worker.js';
 
 const under = (envelope, options = {}) =>
@@ -125,10 +126,8 @@ describe('kservev2', () => {
     [input([1e9, 0], []), /too sparse/],
     [{ inputs: [{}] }, /must have a name/],
   ])('%j gets a 400', async (body, message) => {
-    expect(await worker.predict(rest(body))).toMatchObject({
-      code: 400,
-      message: expect.stringMatching(message),
-    });
+    const response = await worker.one(rest(body));
+    expect([response.status, json(response)]).toEqual([400, v2Error(400, message)]);
   });
 
   test('an object of tensors becomes outputs with their own names and types', async () => {

@@ -1,0 +1,28 @@
+import type { V2Request } from '../../formats/values/open-inference.js';
+import { isRecord } from '../../formats/values/record.js';
+import { invalidInput } from './errors.js';
+
+/**
+ * The `parameters` and `outputs` of a KServe v2 request's body.
+ * @throws PredictionException with 400
+ */
+export function readV2Request({ parameters, outputs }: Record<string, unknown>): V2Request {
+  const listed = outputs ?? [];
+  if (!Array.isArray(listed)) invalidInput('"outputs" must be a list');
+  return { parameters: readParameters(parameters), outputs: listed.map(readOutput) };
+}
+
+function readOutput(output: unknown): V2Request['outputs'][number] {
+  const { name, parameters: given } = isRecord(output) ? output : { name: output, parameters: {} };
+  if (typeof name !== 'string') invalidInput('each of "outputs" must have a name');
+  const parameters = readParameters(given);
+  // The client would read its region, and find there whatever it held before.
+  if (parameters.shared_memory_region !== undefined)
+    invalidInput(`the output "${name}" cannot be written to shared memory`);
+  return { name, parameters };
+}
+
+function readParameters(given: unknown): Record<string, unknown> {
+  const parameters = given ?? {};
+  return isRecord(parameters) ? parameters : invalidInput('"parameters" must be an object');
+}

@@ -1,6 +1,6 @@
 // A KServe v2 response in Triton's binary tensor extension: JSON, and then the bytes of its outputs.
 
-import { TYPED_ARRAYS, type Tensor, type TensorType, type TypedArray } from '../tensor/tensor.js';
+import { TYPED_ARRAYS, type Tensor, type TensorType } from '../tensor/tensor.js';
 import { toTensor } from '../tensor/to-tensor.js';
 import { TO_BYTES, type BinaryResponse } from './binary-extension.js';
 import { stringifyJson } from './json-write.js';

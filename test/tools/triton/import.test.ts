@@ -140,13 +140,13 @@ test('after a round trip, classification answers as Triton 2.51 did', async () =
   ]);
   expect(
     (
-      await worker.predict(
+      await worker.one(
         rest({
           inputs: [{ name: 'y', shape: [1, 2], data: [1, 1] }],
           outputs: [{ name: 'scores', parameters: { classification: -1 } }],
         }),
       )
-    ).code,
+    ).status,
   ).toBe(400);
 });
 

@@ -33,11 +33,18 @@ describe.each(['', 'kservev2'])('with the envelope %j', (envelope) => {
 
   test('a request in JSON alone is served, and parameters for the server are passed over', async () => {
     const { request, answer } = llama['a repetition penalty'];
-    const parameters = { ...request.parameters, priority: 1, timeout: 5, content_type: 'str' };
+    const parameters = { ...request.parameters, priority: 1, timeout: 5, content_type: 'str', tenant: 'a', trace_id: 7 };
     const body = { inputs: [tensor('in', 'BYTES', [1], [request.inputs])], parameters };
     expect(parsedFrom(await generator.one(rest(Buffer.from(JSON.stringify(body)))))).toEqual(
       answer,
     );
+  });
+
+  test.runIf(envelope)("outputs that Python's envelope would pass over are passed over", async () => {
+    const { request, answer } = llama['a repetition penalty'];
+    const inputs = [tensor('in', 'BYTES', [1], [request.inputs])];
+    const body = { inputs, parameters: request.parameters, outputs: [{ name: 'predict' }] };
+    expect(parsedFrom(await generator.one(rest(body)))).toEqual(answer);
   });
 
   test('a prompt keeps its line breaks', async () => {
@@ -47,6 +54,8 @@ describe.each(['', 'kservev2'])('with the envelope %j', (envelope) => {
 
   test.each([
     [/max_new_token/, { parameters: { max_new_token: 2 } }],
+    [/temprature/, { parameters: { temprature: 2 } }],
+    [/max_tokens/, { parameters: { max_tokens: 2 } }],
     [/max_new_tokens must be/, { parameters: { max_new_tokens: 'two' } }],
     [/classification/, { outputs: [{ name: 'in', parameters: { classification: 2 } }] }],
   ])('what a generator cannot honour is refused with %s', async (message, more) => {
@@ -92,7 +101,7 @@ describe.each(['', 'kservev2'])('with the envelope %j', (envelope) => {
     const worker = await served('classifier', 'image_classifier');
     const file = readFileSync(fixture('images/wide.jpg'));
     const { responses } = await worker.predict(
-      inJson([file], { priority: 1 }),
+      inJson([file], { priority: 1, tenant: 'a' }),
       inJson([file], { top_k: 1 }),
     );
     expect(parsedFrom(responses[0])).toEqual([withNumbersWithin(1e-5, classes['wide.jpg'])]);

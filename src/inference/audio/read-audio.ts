@@ -52,15 +52,17 @@ export function formFieldsOf(
 
 /**
  * @param fields From `formFieldsOf`.
+ * @param known Its keys are the names of the handler's parameters.
  * @throws PredictionException with 400
  */
 export function readAudioRequest(
   input: unknown,
   fields: Record<string, unknown> = {},
+  known?: object,
 ): AudioRequest {
   const payload = payloadOf(input);
   const body = (opensObject(payload) ? asJson(payload) : undefined) ?? payload;
-  const outer = v2ParametersOf(input);
+  const outer = v2ParametersOf(input, known);
   if (!isRecord(body) || body.inputs === undefined)
     return {
       file: bytesOf(isRecord(body) ? body.file : body),

@@ -10,7 +10,7 @@ import type { ChatTemplate } from './chat/template.js';
 import { Completion } from './completion.js';
 import { processorsFor } from './logits-processors.js';
 import { Sequence } from './sequence.js';
-import type { Settings } from './setting-rules.js';
+import { RULES, UNIMPLEMENTED, type Settings } from './setting-rules.js';
 import { checkTokenIds, requestSettings, type ModelSettings } from './settings.js';
 import { stopStringsFor } from './stop-strings.js';
 
@@ -39,11 +39,13 @@ export interface Request {
   cost: Cost;
 }
 
+const KNOWN = { ...RULES, ...UNIMPLEMENTED };
+
 /** @throws PredictionException with 400 */
 export async function readRequest(input: unknown, reader: Reader, cost: Cost): Promise<Request> {
   const { isCausal } = reader;
   const tokenizer = reader.tokenizer.chargedTo(cost);
-  const { inputs, isList, parameters } = readTextRequest(input, cost, { chats: isCausal });
+  const { inputs, isList, parameters } = readTextRequest(input, cost, { chats: isCausal, parameters: KNOWN });
   const { settings: asked, given } = requestSettings(reader.settings, parameters);
   if (asked.stream && (isList || asked.return_tensors))
     invalidInput('a stream is the text for one input');

@@ -5,7 +5,7 @@ import { outputOf } from '../../formats/values/open-inference.js';
 import { isRecord } from '../../formats/values/record.js';
 import type { Context } from '../../sdk/handler/context.js';
 import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
-import { readV2Request } from '../../sdk/handler/read-v2-request.js';
+import { readV2Request, withoutIdleOutputs } from '../../sdk/handler/read-v2-request.js';
 import { v2RequestOf } from '../../sdk/handler/v2-request.js';
 import { batchOfRow, isTextRow, predictionOf } from './instance-rows.js';
 import { mapsOf, withMaps } from './map-outputs.js';
@@ -78,7 +78,8 @@ export function readTensorRequest(
   }
   const outer = v2RequestOf(body);
   if (outer || ('datatype' in body && !inputOf('datatype'))) {
-    const { price, choose } = readOutputs(outer ?? readV2Request({}), model, context, idx);
+    const asked = outer ? withoutIdleOutputs(outer, model.outputs) : readV2Request({});
+    const { price, choose } = readOutputs(asked, model, context, idx);
     return { feeds: feedsOf([[body.name, body]]), isPart: true, price, answer: choose };
   }
 

@@ -31,7 +31,7 @@ export function defineTranscriber(): Handle {
 
       async prepare(input, listener, context, idx) {
         const form = formFieldsOf(context.requestProcessor?.[idx], ['language', 'prompt']);
-        const request = readAudioRequest(input, form);
+        const request = readAudioRequest(input, form, { ...PARAMETERS, generate_kwargs: true });
         const { generate_kwargs: nested, ...others } = request.parameters;
         if (!isRecord(nested ?? {})) invalidInput('"generate_kwargs" must be an object');
         const given = readParameters({ ...others, ...(nested as object) }, PARAMETERS);

@@ -23,6 +23,8 @@ export interface TextFormat {
   keepsLineEnds?: boolean;
   /** @internal Whether a list of messages is one input. It may come under `messages`. */
   chats?: boolean;
+  /** @internal Its keys are the names of the handler's parameters. */
+  parameters?: object;
 }
 
 export function isChat(input: unknown): input is unknown[] {
@@ -38,9 +40,9 @@ export function isChat(input: unknown): input is unknown[] {
 export function readTextRequest(
   input: unknown,
   cost: Cost,
-  { fields = [], keepsLineEnds, chats }: TextFormat = {},
+  { fields = [], keepsLineEnds, chats, parameters: known }: TextFormat = {},
 ): TextRequest {
-  const outer = v2ParametersOf(input);
+  const outer = v2ParametersOf(input, known);
   let body = payloadOf(input);
   if (body instanceof Uint8Array)
     body = decodeText(body) ?? invalidInput('the body is not UTF-8 text');

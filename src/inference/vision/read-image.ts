@@ -13,6 +13,9 @@ import type { ImageInput } from './image-input.js';
 import { addInput } from './picture-cost.js';
 import { finalSizeOf } from './preprocessing.js';
 
+/** What Transformers' pipelines for pictures take. */
+const PIPELINE_PARAMETERS = { top_k: 0, topk: 0, threshold: 0, function_to_apply: 0, pool: 0 };
+
 export interface Image extends Tensor {
   /** The picture's size before it was scaled. */
   source: Size;
@@ -34,7 +37,7 @@ export async function readImage(
 ): Promise<Image> {
   const payload = payloadOf(request);
   const hasOwn = isRecord(request) && 'parameters' in request && !('datatype' in request);
-  if (hasOwn || Object.keys(v2ParametersOf(request) ?? {}).length > 0)
+  if (hasOwn || Object.keys(v2ParametersOf(request, PIPELINE_PARAMETERS) ?? {}).length > 0)
     invalidInput("an image request takes no parameters; set them in the model's config");
   if (Array.isArray(payload)) {
     const image = fromLists(payload, input);

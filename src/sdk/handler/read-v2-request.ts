@@ -12,6 +12,15 @@ export function readV2Request({ parameters, outputs }: Record<string, unknown>):
   return { parameters: readParameters(parameters), outputs: listed.map(readOutput) };
 }
 
+/** Python's envelope does not read `outputs`, so its clients may name any. Triton's give each parameters. */
+export function withoutIdleOutputs(request: V2Request, given: readonly { name: string }[]): V2Request {
+  const { outputs } = request;
+  const isIdle =
+    outputs.every(({ parameters }) => Object.keys(parameters).length === 0) &&
+    outputs.some(({ name }) => !given.some((output) => output.name === name));
+  return isIdle ? { ...request, outputs: [] } : request;
+}
+
 function readOutput(output: unknown): V2Request['outputs'][number] {
   const { name, parameters: given } = isRecord(output) ? output : { name: output, parameters: {} };
   if (typeof name !== 'string') invalidInput('each of "outputs" must have a name');

@@ -5,7 +5,7 @@ import { JSON_LENGTH_HEADER } from '../../formats/values/binary-extension.js';
 import { BinaryRequestError, readBinaryRequest } from '../../formats/values/binary-request.js';
 import { bytesAskedBy, withOutputsAsBytes } from '../../formats/values/binary-response.js';
 import type { Allowance } from '../../formats/values/limits.js';
-import { readV2Request } from '../../sdk/handler/read-v2-request.js';
+import { readV2Request, withoutIdleOutputs } from '../../sdk/handler/read-v2-request.js';
 import { withRequest } from '../../sdk/handler/v2-request.js';
 import { isGrpc } from '../replies/caller.js';
 import type { Exchange } from '../replies/exchange.js';
@@ -47,7 +47,7 @@ export const kserveV2: Format = (data, exchange, context, objects) => {
       const all = results.flatMap((result, at) =>
         outputsOf(result, names[at] ?? '', openInference),
       );
-      return withOutputsAsBytes(response(requestedOf(all, request)), asBytes);
+      return withOutputsAsBytes(response(requestedOf(all, withoutIdleOutputs(request, all))), asBytes);
     },
   };
 };

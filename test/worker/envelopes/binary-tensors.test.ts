@@ -132,7 +132,7 @@ describe.each(['', 'kservev2'])('base_handler with the envelope %j', (envelope) 
     [/datatype must be one of/, framed(sized(8, { datatype: 'BF16' }), eight)],
     [/"INT32", and the model takes float32/, framed(sized(8, { datatype: 'INT32' }), eight)],
     [/not fit/, framed(sized(8, { shape: [1e9, 2] }), eight)],
-    [/no output "z"; it gives "y"/, asking([{ name: 'z' }])],
+    [/no output "z"; it gives "y"/, asking([{ name: 'z', parameters: { binary_data: true } }])],
     [/"outputs" must be a list/, asking({ name: 'y' })],
     [/shared memory/, asking([{ name: 'y', parameters: { shared_memory_region: 'r' } }])],
   ])('a request fails alone with %s', async (message, request) => {

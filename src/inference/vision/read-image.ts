@@ -5,12 +5,16 @@ import { toTensor } from '../../formats/tensor/to-tensor.js';
 import { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput, messageOf } from '../../sdk/handler/errors.js';
 import { payloadOf } from '../../sdk/handler/payload.js';
+import { v2ParametersOf } from '../../sdk/handler/v2-request.js';
 import { decodingFailed, invalidImage } from './blame.js';
 import { decodePixels, type Pixels } from './decode.js';
 import { areaOf, type Size } from './geometry.js';
 import type { ImageInput } from './image-input.js';
 import { addInput } from './picture-cost.js';
 import { finalSizeOf } from './preprocessing.js';
+
+/** What Transformers' pipelines for pictures take. */
+const PIPELINE_PARAMETERS = { top_k: 0, topk: 0, threshold: 0, function_to_apply: 0, pool: 0 };
 
 export interface Image extends Tensor {
   /** The picture's size before it was scaled. */
@@ -32,7 +36,8 @@ export async function readImage(
   cost = new Cost(input.limits),
 ): Promise<Image> {
   const payload = payloadOf(request);
-  if (isRecord(request) && 'parameters' in request && !('datatype' in request))
+  const hasOwn = isRecord(request) && 'parameters' in request && !('datatype' in request);
+  if (hasOwn || Object.keys(v2ParametersOf(request, PIPELINE_PARAMETERS) ?? {}).length > 0)
     invalidInput("an image request takes no parameters; set them in the model's config");
   if (Array.isArray(payload)) {
     const image = fromLists(payload, input);

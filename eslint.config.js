@@ -21,7 +21,7 @@ export const LAYERS = [
   ['src/inference/speech'],
   ['src/public'],
   ['handlers'],
-  ['src/worker/replies', 'src/worker/handler-code', 'src/worker/energy'],
+  ['replies', 'handler-code', 'energy', 'monitoring', 'tracing'].map(inWorker),
   ['src/worker/envelopes'],
   ['src/worker/batch'],
   ['src/worker/load'],
@@ -35,6 +35,10 @@ export const LAYERS = [
   ['migrate', 'optimize'].map(inTools),
   ['src/cli'],
 ];
+
+function inWorker(name) {
+  return `src/worker/${name}`;
+}
 
 function inTools(name) {
   return `src/tools/${name}`;

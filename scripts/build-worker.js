@@ -11,6 +11,7 @@ const CORE = 'worker';
 /** The files at which a part crosses into a later one. A file that several need goes into the first. */
 const PARTS = {
   'worker-log': /^node_modules\/pino\//,
+  'worker-bundler': /^src\/worker\/handler-code\/build\./,
   'worker-onnx': /^(handlers\/base-handler|src\/(inference|public)\/onnx(?!\/shared))/,
   'worker-sharing': /^src\/inference\/onnx\/shared\//,
   'worker-tasks':
@@ -18,6 +19,8 @@ const PARTS = {
   'worker-chat': /^(src\/inference\/generation\/openai|node_modules\/@huggingface\/jinja)\//,
   'worker-schemas': /^src\/inference\/generation\/structure\//,
   'worker-speech': /^(handlers\/speech|src\/(inference|public)\/(audio|speech))/,
+  'worker-monitoring': /^src\/worker\/monitoring\//,
+  'worker-tracing': /^src\/worker\/tracing\/(?!wanted)/,
 };
 const NAMES = [CORE, ...Object.keys(PARTS)];
 /** pino's own writers. The worker gives it another, and they take longer to load than all the rest of it. */
@@ -26,7 +29,10 @@ const UNUSED = /^(sonic-boom|thread-stream)$/;
 const BANNER = `(function (module, require, workerUrl, importModule, loadPart) { 'use strict';
 let perf; const readClock = () => (perf ??= performance).now();`;
 
-/** @param common The options for esbuild that all of the package shares. */
+/**
+ * @param common The options for esbuild that all of the package shares.
+ * @returns The files that went into it.
+ */
 export async function buildWorker(common, folder) {
   /** For each part, the files that other parts take from it. */
   const offered = Object.fromEntries(NAMES.map((name) => [name, new Set()]));
@@ -45,6 +51,10 @@ export async function buildWorker(common, folder) {
       outfile: `${folder}/${name}.js`,
       format: 'cjs',
       metafile: true,
+      // The OTLP exporter imports `http` late, which a script that is run from bytecode cannot do.
+      supported: { 'dynamic-import': name !== 'worker-tracing' },
+      // OpenTelemetry's ES modules let its code for metrics and logs be left out.
+      mainFields: name === 'worker-tracing' ? ['module', 'main'] : undefined,
       define: { 'import.meta.url': 'workerUrl', 'performance.now': 'readClock' },
       banner: { js: BANNER },
       footer: { js: '})' },
@@ -58,6 +68,7 @@ export async function buildWorker(common, folder) {
     await bundle(name);
     compile(folder, name);
   }
+  return [...owners.keys()];
 }
 
 /** A module still runs only when it is first asked for. */

@@ -3,6 +3,7 @@
 
 import { readFileSync, writeFileSync } from 'node:fs';
 
+export const XGRAMMAR = 'node_modules/@mlc-ai/web-xgrammar/lib/index.js';
 const CHANGES = {
   // Its classes wrap each call in a promise, and a promise cannot be stopped.
   'exports.Testings = Testings;': 'exports.binding = () => binding;',
@@ -10,7 +11,7 @@ const CHANGES = {
 };
 
 export function buildXGrammar(target) {
-  let code = readFileSync('node_modules/@mlc-ai/web-xgrammar/lib/index.js', 'utf8');
+  let code = readFileSync(XGRAMMAR, 'utf8');
   for (const [old, changed] of Object.entries(CHANGES)) {
     if (!code.includes(old)) throw new Error(`This version of XGrammar has no "${old}"`);
     code = code.replace(old, changed);

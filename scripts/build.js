@@ -6,8 +6,9 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildWorker } from './build-worker.js';
-import { buildXGrammar } from './build-xgrammar.js';
+import { buildXGrammar, XGRAMMAR } from './build-xgrammar.js';
 import { nextFolder, replaceDist } from './replace-dist.js';
+import { writeLicences } from './write-licences.js';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -36,12 +37,13 @@ const common = {
 // Workers may be running from dist/, so nothing there changes until the whole build has succeeded.
 const next = nextFolder('dist');
 process.once('exit', () => rmSync(next, { recursive: true, force: true }));
-cpSync('deploy/log4j2.xml', `${next}/frontend/log4j2.xml`);
+for (const file of ['log4j2.xml', 'metrics.yaml'])
+  cpSync(`deploy/${file}`, `${next}/frontend/${file}`);
 buildXGrammar(`${next}/xgrammar.cjs`);
 
 // The tools and the exports share their chunks, so that a test and the handler that it loads use
 // the same classes.
-await build({
+const { metafile } = await build({
   ...common,
   entryPoints: {
     'torchserve-node': 'src/cli/bin.ts',
@@ -60,9 +62,11 @@ await build({
   outdir: next,
   splitting: true,
   format: 'esm',
+  metafile: true,
 });
 
-await buildWorker(common, next);
+const inWorker = await buildWorker(common, next);
+writeLicences([XGRAMMAR, ...Object.keys(metafile.inputs), ...inWorker], `${next}/LICENSES.txt`);
 
 if (process.argv.includes('--types')) {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { CheckOptions } from '../tools/probe/check.js';
 import { envelopeOption, HANDLER_HELP, MODEL_HELP } from './model-options.js';
-import { workerCommand } from './own-commands.js';
+import { frontendResources, workerCommand } from './own-commands.js';
 
 export function addCheck(program: Command): void {
   program
@@ -20,6 +20,7 @@ export function addCheck(program: Command): void {
       process.exitCode = (await checkModel(await asPacked(model, options.handler), {
         ...options,
         command: workerCommand,
+        frontendResources,
       }))
         ? 0
         : 1;

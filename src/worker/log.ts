@@ -5,11 +5,11 @@ import { format } from 'node:util';
 import type { Logger, pino } from 'pino';
 import type { LogLevel } from '../formats/model-dir/settings.js';
 import { createLog } from '../sdk/handler/logger.js';
+import type { RequestFields } from '../sdk/handler/request-fields.js';
 import { writeStdout } from '../sdk/metrics/stdout.js';
 
-export interface LogFields {
+export interface LogFields extends RequestFields {
   model: string | undefined;
-  requestIds: readonly string[] | undefined;
 }
 
 type Level = 'debug' | 'info' | 'warn' | 'error';

@@ -1,10 +1,13 @@
 import { messageOf } from '../sdk/handler/errors.js';
+import { requestFields } from '../sdk/handler/request-fields.js';
 import { readMetricsConfig } from '../sdk/metrics/definitions.js';
 import { logThrown } from './replies/failure.js';
 import { parseWorkerArguments, type WorkerArguments } from './arguments.js';
 import { Connection } from './connection.js';
 import { acceptFrontend } from './listen.js';
 import { captureOutput, workerLog } from './log.js';
+import type { Tracing } from './tracing/start-tracing.js';
+import { wantsTracing } from './tracing/wanted.js';
 
 /** Runs the worker process. It always ends by exiting, whatever a handler has left running. */
 export async function runWorker(args: string[]): Promise<never> {
@@ -19,11 +22,16 @@ export async function runWorker(args: string[]): Promise<never> {
   // Also for a handler that imports ONNX Runtime by itself.
   process.env.ORT_DISABLE_TELEMETRY = '1';
   let connection: Connection | undefined;
-  captureOutput(() => ({
-    model: connection?.modelName,
-    requestIds: connection?.service?.currentRequestIds,
-  }));
-  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => process.exit(0));
+  captureOutput(() => {
+    const batch = connection?.service?.currentBatch;
+    return { model: connection?.modelName, ...requestFields(batch?.requestIds, batch?.processors) };
+  });
+  let tracing: Tracing | undefined;
+  const exit = async (code: number): Promise<never> => {
+    if (tracing) await tracing.flush();
+    process.exit(code);
+  };
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => void exit(0));
   process.on('unhandledRejection', (reason) =>
     logThrown('A promise was rejected and not handled:', reason),
   );
@@ -36,11 +44,20 @@ export async function runWorker(args: string[]): Promise<never> {
     const definitions = options.metricsConfig
       ? readMetricsConfig(options.metricsConfig)
       : undefined;
+    if (wantsTracing(process.env)) {
+      const { startTracing } = await import('./tracing/start-tracing.js');
+      tracing = startTracing(() => connection?.service?.currentBatch?.requestIds ?? []);
+    }
+    const subscribers = tracing && [tracing.subscriber];
     const socket = await acceptFrontend(options.address);
     const mode = options.async ? 'async' : undefined;
-    process.exit(
+    return await exit(
       await new Promise<number>((end) => {
-        connection = new Connection(socket, { mode, definitions, log: workerLog }, end);
+        connection = new Connection(
+          socket,
+          { mode, definitions, subscribers, log: workerLog },
+          end,
+        );
       }),
     );
   } catch (error) {

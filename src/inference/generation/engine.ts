@@ -30,5 +30,5 @@ export function machineryFor(runner: Runner, context: Context, takesShortcuts: b
   const scheduler = new Scheduler(runner, cache, speculation);
   const tokens = Math.floor(cache.budget / cache.bytesFor({ own: 1, source: 0 }));
   console.info(`The cache may take ${megabytes(cache.budget)}, which holds ${tokens} tokens`);
-  return { scheduler, turns: new Turns(scheduler, context.systemProperties.batchSize), limits };
+  return { scheduler, turns: new Turns(scheduler, context.root), limits };
 }

@@ -13,6 +13,8 @@ export type Scheduled = Pick<
   'prompt' | 'start' | 'limit' | 'strategy' | 'done' | 'failure'
 > & {
   reused?: number;
+  /** If it is watched: how many times its strategy has chosen, and when it first did. */
+  progress?: { tokens: number; firstAt: number };
   probe?: Probe;
   /** What its steps are published under, where its prompt's ids do not tell it from others. */
   publishedAs?: readonly number[];
@@ -104,6 +106,8 @@ export class Job {
       const own = wanted === 1 ? scores : scores.splice(0, 1);
       if (scoredSteps.hasSubscribers) this.publish(own, end - ahead);
       const choices = sequence.strategy.choose(own);
+      if (sequence.progress?.tokens === 0) sequence.progress.firstAt = performance.now();
+      if (sequence.progress) sequence.progress.tokens++;
       this.next = choices.map(({ token }) => token);
       for (const token of this.next) this.lookup?.push(token);
       if (ahead > 0 && this.next[0] === fed.at(-ahead)) continue;

@@ -1,6 +1,9 @@
+import type { Context } from '../../sdk/handler/context.js';
 import type { Cost } from '../../sdk/handler/cost.js';
+import type { End } from '../../sdk/handler/observer.js';
 import type { Scheduled } from './job.js';
 import type { Scheduler } from './scheduler.js';
+import { startTally } from './tally.js';
 
 /** The longest turn, while a new request could be waiting to join, and while none can. */
 const [OPEN_TURN_MS, FULL_TURN_MS] = [50, 250];
@@ -22,15 +25,18 @@ export class Turns {
   private readonly tickets = new Set<Ticket>();
   private turn: Promise<void> | undefined;
   private changedAt = 0;
+  private readonly isWatched: boolean;
 
-  /** @param batchSize How many requests the frontend hands over at a time. */
   constructor(
     private readonly scheduler: Scheduler,
-    private readonly batchSize: number,
-  ) {}
+    private readonly context: Context,
+  ) {
+    this.isWatched = context.workObserver.watches('generation');
+  }
 
   /** Takes turns for a request, and says after each whether it is over. Closing this drops the request. */
   async *through(ticket: Ticket, cost: Cost): AsyncGenerator<boolean> {
+    const end = this.isWatched ? this.announce(ticket, cost) : undefined;
     this.open(ticket);
     try {
       for (let wasOver = false; !wasOver;) {
@@ -44,7 +50,14 @@ export class Turns {
       }
     } finally {
       this.close(ticket);
+      end?.(ticket.sequences.some(({ failure }) => failure));
     }
+  }
+
+  private announce({ sequences }: Ticket, owner: Cost): End | undefined {
+    const { workObserver, metrics } = this.context;
+    const tally = startTally(sequences);
+    return workObserver.begin('generation', { owner, metrics, cache: this.scheduler.cache, tally });
   }
 
   private open(ticket: Ticket): void {
@@ -63,9 +76,13 @@ export class Turns {
 
   /** Callers that ask meanwhile share the turn. */
   private take(): Promise<void> {
-    return (this.turn ??= this.run().finally(() => {
+    if (this.turn) return this.turn;
+    const { cache } = this.scheduler;
+    const end = this.isWatched ? this.context.workObserver.begin('turn', { cache }) : undefined;
+    return (this.turn = this.run().finally(() => {
       this.turn = undefined;
       this.scheduler.sweep();
+      end?.(false);
     }));
   }
 
@@ -75,7 +92,7 @@ export class Turns {
     const start = performance.now();
     // A client that has just been answered is likely to send again, so turns lengthen bit by bit.
     const length =
-      this.tickets.size >= this.batchSize
+      this.tickets.size >= this.context.systemProperties.batchSize
         ? FULL_TURN_MS
         : Math.min(OPEN_TURN_MS, (start - this.changedAt) / 2);
     do await this.scheduler.step();

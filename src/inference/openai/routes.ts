@@ -9,6 +9,7 @@ import {
 } from '../../sdk/handler/define-handler.js';
 import { FieldError, PredictionException } from '../../sdk/handler/errors.js';
 import { checkResults } from '../../sdk/handler/results.js';
+import { isStream, type Stream } from '../../sdk/handler/stream-result.js';
 import { OPENAI_ERRORS } from './errors.js';
 
 /** Any other path has always been answered as the model's own is. */
@@ -48,7 +49,12 @@ export function defineWithRoutes<Model, Prepared, Output>(
   routesOf: (model: Model) => Record<string, Route<Model, Prepared, Output>>,
 ): Handle {
   let loadedAt = 0;
-  const handle = defineHandler<unknown, Model, Call<Prepared, Output>, Call<Prepared, Output>>({
+  const handle = defineHandler<
+    unknown,
+    Model,
+    Call<Prepared, Output>,
+    Call<Prepared, Output> | Stream
+  >({
     ...plain,
 
     initialize(context) {
@@ -80,11 +86,18 @@ export function defineWithRoutes<Model, Prepared, Output>(
       return calls.map((call) => {
         if (!call.routed) return call;
         const output = outputs[next++];
-        return output instanceof PredictionException ? output : { routed: call.routed, output };
+        // The `inference` stage lasts as long as a stream only if it can see that stream.
+        const isFinal =
+          output instanceof PredictionException || (isStream(output) && !call.routed.respond);
+        return isFinal ? output : { routed: call.routed, output };
       });
     },
 
-    respond: ({ routed, output }) => (routed?.respond ? routed.respond(output as Output) : output),
+    respond(call) {
+      if (isStream(call)) return call;
+      const { routed, output } = call;
+      return routed?.respond ? routed.respond(output as Output) : output;
+    },
   });
   // A wrapper's hooks are written for the plain shapes.
   setDefinitionOf(handle, plain);

@@ -5,6 +5,8 @@ import type { Logger, pino as Pino } from 'pino';
 import type { ModelConfig } from '../../formats/model-dir/model-config.js';
 import { readSettings, type LogLevel } from '../../formats/model-dir/settings.js';
 import { escapeForJson } from '../../formats/values/json-write.js';
+import { requestFields } from './request-fields.js';
+import type { RequestProcessor } from './request-processor.js';
 
 /** Java ends a line at each of these. JSON leaves the last three raw, and pino a child's keys. */
 const LINE_ENDS = /[\n\r\u0085\u2028\u2029]/g;
@@ -29,10 +31,14 @@ export function standaloneLog(config: ModelConfig): Logger {
 /** The ids are read for each line, so that a logger kept from the load names the batch that uses it. */
 export function modelLogger(
   log: Logger,
-  context: { modelName: string; requestIds: readonly string[] | null },
+  context: {
+    modelName: string;
+    requestIds: readonly string[] | null;
+    requestProcessor: readonly RequestProcessor[] | null;
+  },
 ): Logger {
   const withIds = (fields: object): object => ({
-    requestIds: context.requestIds ?? undefined,
+    ...requestFields(context.requestIds, context.requestProcessor),
     ...fields,
   });
   return log.child({ model: context.modelName }, { formatters: { log: withIds } });

@@ -49,12 +49,14 @@ export class MetricDefinitions {
 
 /** Reads the `model_metrics` section of the frontend's `metrics.yaml`. */
 export function readMetricsConfig(path: string): MetricDefinitions {
+  return new MetricDefinitions(readDeclarations(path));
+}
+
+export function readDeclarations(path: string): MetricDefinition[] {
   try {
     const section = readYamlMapping(path).model_metrics ?? {};
     if (!isRecord(section)) throw new Error('model_metrics must map metric types to lists');
-    return new MetricDefinitions(
-      Object.entries(section).flatMap(([type, entries]) => readEntries(type, entries ?? [])),
-    );
+    return Object.entries(section).flatMap(([type, entries]) => readEntries(type, entries ?? []));
   } catch (cause) {
     throw new Error(`Cannot read the metrics config ${path}: ${(cause as Error).message}`, {
       cause,

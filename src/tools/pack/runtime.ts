@@ -43,7 +43,7 @@ export function addRuntime(
   contents.add(`${RUNTIME_FOLDER}/node`, { path: nodeBinary ?? process.execPath });
   contents.add(`${RUNTIME_FOLDER}/package.json`, { text: '{"type": "module"}\n' });
   for (const file of readdirSync(join(packageRoot, 'dist')).filter((name) =>
-    /\.(c?js|cache)$/.test(name),
+    /\.(c?js|cache|txt)$/.test(name),
   )) {
     contents.add(`${RUNTIME_FOLDER}/dist/${file}`, { path: join(packageRoot, 'dist', file) });
   }

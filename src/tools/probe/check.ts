@@ -1,21 +1,20 @@
-import { dump } from 'js-yaml';
 import type { InferenceRequest } from '../../../protocol/messages.js';
 import { describeRequest, restRequest } from '../worker-client/batch.js';
-import type { Metric } from '../../sdk/metrics/metric.js';
 import { sampleOf } from '../models/curl-line.js';
 import type { PreparedModel } from '../models/prepare.js';
 import { findingsText, readVerification } from '../models/verification.js';
+import { metricsAdvice } from './metrics-advice.js';
 import { fileRequest } from './predict.js';
 import { withSession, type Session, type SessionOptions } from './session.js';
 
-/** The frontend's own metrics.yaml has these. */
-const DECLARED = ['HandlerTime', 'PredictionTime'];
 /** Faults that show whatever the request was. */
 const FAULTS_OF_ANY_REQUEST =
   /number of batch response mismatched|Invalid model predict output|Unsupported model output|responseTimeout of/;
 
 export interface CheckOptions extends SessionOptions {
   sample?: string;
+  /** The folder that holds our metrics.yaml. */
+  frontendResources: string;
 }
 
 /** Loads the model, tries a batch, and prints a report. Returns whether all went well. */
@@ -43,11 +42,8 @@ export async function checkModel(model: PreparedModel, options: CheckOptions): P
     return answers && ignored.length === 0;
   });
   await showVerification(model);
-  const own = metrics.filter(({ name }) => !DECLARED.includes(name));
-  if (own.length > 0)
-    console.log(
-      `Add these to the frontend's metrics.yaml, or it will drop them:\n\n${declarationsOf(own)}`,
-    );
+  const advice = metricsAdvice(metrics, options.frontendResources);
+  if (advice) console.log(advice);
   return passed;
 }
 
@@ -126,18 +122,4 @@ function signatureLines(description: string): string[] {
   } catch {
     return [];
   }
-}
-
-function declarationsOf(metrics: Metric[]): string {
-  const byType: Record<string, object[]> = {};
-  for (const { name, unit, dimensions, metricType } of new Map(
-    metrics.map((metric) => [metric.name, metric]),
-  ).values()) {
-    (byType[metricType] ??= []).push({
-      name,
-      unit,
-      dimensions: dimensions.map((dimension) => dimension.name),
-    });
-  }
-  return dump({ model_metrics: byType }, { flowLevel: 4 });
 }

@@ -9,6 +9,7 @@ import { drained } from './drain.js';
 import { expectedModels } from './expected-models.js';
 import { findFrontendHome } from './frontend-home.js';
 import { findJava, jvmArguments, serverArguments, type FrontendFlags } from './java-command.js';
+import { withOwnMetrics } from './own-metrics.js';
 import { readFrontendConfig } from './properties.js';
 import { findPythonInstall } from './python.js';
 import { Readiness } from './readiness.js';
@@ -27,7 +28,7 @@ export interface StartOptions extends FrontendFlags {
 const GRPC_PORT = 7070;
 
 interface OwnFiles extends Pick<ShimOptions, 'workerCommand' | 'helperCommand'> {
-  /** The folder that holds the tuned log4j2.xml. */
+  /** The folder that holds the tuned log4j2.xml, and our metrics.yaml. */
   frontendResources: string;
 }
 
@@ -53,7 +54,10 @@ export async function runFrontend(
 
   const java = findJava();
   const python = findPythonInstall(options.python);
-  const home = await findFrontendHome(options.frontend, python);
+  const stockHome = await findFrontendHome(options.frontend, python);
+  const home = config.get('metrics_config')
+    ? stockHome
+    : withOwnMetrics(stockHome, frontendResources);
   const shim = writeShim({ ...commands, python, maxResponseSize });
   console.error(
     python

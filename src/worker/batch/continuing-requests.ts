@@ -28,8 +28,7 @@ export class ContinuingRequests {
   ): Exchange[] {
     clearTimeout(this.silence);
     const present = new Set(requests.map(({ id }) => id));
-    for (const exchange of this.exchanges.values())
-      if (!present.has(exchange.id)) exchange.abandon();
+    for (const exchange of this.exchanges.values()) if (!present.has(exchange.id)) exchange.close();
     this.dropFinished();
 
     const due = performance.now() - PATIENCE_MS;
@@ -61,7 +60,10 @@ export class ContinuingRequests {
     this.silence = setTimeout(() => {
       // Should one come back after all, it is told so instead of being left waiting.
       const message = `The stream was closed after the frontend did not ask for it for ${SILENCE_MS / 1000} s`;
-      for (const exchange of this.exchanges.values()) exchange.fail({ code: 504, message });
+      for (const exchange of this.exchanges.values()) {
+        exchange.fail({ code: 504, message });
+        exchange.reportOver();
+      }
       this.dropFinished();
     }, SILENCE_MS).unref();
   }

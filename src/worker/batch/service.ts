@@ -1,4 +1,5 @@
 import type { InferenceRequest } from '../../../protocol/messages.js';
+import type { BatchState } from '../../sdk/handler/batch-state.js';
 import { Deadline } from '../../sdk/handler/deadline.js';
 import { collectGarbage } from '../../sdk/handler/garbage.js';
 import type { RequestKind } from '../../sdk/handler/request-kind.js';
@@ -21,16 +22,19 @@ const FEW_OBJECTS = 2 ** 17;
 export class Service {
   private readonly decodesBodies = (process.env.TS_DECODE_INPUT_REQUEST ?? 'true') === 'true';
   private readonly continuing = new ContinuingRequests();
+  private readonly isWatched: boolean;
 
   constructor(
     private readonly model: LoadedModel,
     readonly mode: Mode,
     private readonly output: Output,
-  ) {}
+  ) {
+    this.isWatched = model.context.workObserver.watches('request');
+  }
 
-  /** The requests that the running code works for. */
-  get currentRequestIds(): readonly string[] | undefined {
-    return this.model.scope.current()?.requestIds ?? undefined;
+  /** What the running code works for. */
+  get currentBatch(): BatchState | undefined {
+    return this.model.scope.current();
   }
 
   /** An exception escaped from a callback. A call or a stream that waits for that callback would wait for ever. */
@@ -91,7 +95,12 @@ export class Service {
   private exchangeFor(request: InferenceRequest): Exchange {
     const { context, settings } = this.model;
     const errorShape = context.errorShapeOf?.(request.headers.get('url_path') ?? '');
-    return new Exchange(request, callerOf(context, request), settings, errorShape);
+    const exchange = new Exchange(request, callerOf(context, request), settings, errorShape);
+    if (this.isWatched && exchange.kind !== 'describe') {
+      const { modelName, workObserver } = context;
+      exchange.onOver = workObserver.begin('request', { modelName, request: exchange });
+    }
+    return exchange;
   }
 
   private admitIfLight(exchange: Exchange): boolean {

@@ -48,6 +48,12 @@ export async function loadService(
   const envelope = envelopeNamed(message.envelope);
 
   const mode = options.mode ?? (config.continuousBatching ? 'continuous' : 'default');
+  if (options.definitions?.keys().some((key) => key.includes(':ts_model_'))) {
+    const { monitors } = await import('../monitoring/monitors.js');
+    const store = new MetricsStore(null, modelName, options.definitions);
+    emitNowAndLater([store], output);
+    subscribers.push(...monitors(store, mode === 'continuous'));
+  }
   const scope = mode === 'default' ? sequentialScope() : overlappingScope();
   const metrics = new MetricsStore(
     loadId(),

@@ -11,6 +11,7 @@ import {
 } from '../../formats/values/media.js';
 import type { StoppingCriterion } from '../../sdk/handler/batch-state.js';
 import type { ErrorShape } from '../../sdk/handler/error-shape.js';
+import type { End } from '../../sdk/handler/observer.js';
 import { RequestProcessor } from '../../sdk/handler/request-processor.js';
 import { kindOf, type RequestKind } from '../../sdk/handler/request-kind.js';
 import { logThrown, UNSUPPORTED_OUTPUT, type Failure } from './failure.js';
@@ -50,6 +51,9 @@ export class Exchange implements Slot {
   held = false;
   /** Whether the frontend expects nothing more. */
   answered = false;
+  /** How it ended, for those who watch it. */
+  status: number | undefined;
+  onOver: End | undefined;
   /** For a caller that can parse only one shape, how to put an error into it. */
   wrapError: ((error: object) => object) | undefined;
 
@@ -131,10 +135,20 @@ export class Exchange implements Slot {
     return typeof encoded.body === 'string' ? parseJson(encoded.body) : Buffer.from(encoded.body);
   }
 
-  /** The client has left, or has been failed with its batch. */
-  abandon(): void {
+  /** The frontend expects nothing more. Without a status, that is because the client has left. */
+  close(status?: number): void {
     this.open = false;
     this.answered = true;
+    this.reportOver(status);
+  }
+
+  /** Only the first report counts. */
+  reportOver(status?: number): void {
+    const { onOver } = this;
+    if (!onOver) return;
+    this.onOver = undefined;
+    this.status = status;
+    onOver(status !== undefined && (status >= 400 || this.failure !== undefined));
   }
 
   takeUnsent(): Body {

@@ -119,7 +119,7 @@ export class BatchReplies {
   private failAll(waiting: Exchange[], { code, message }: Failure): Frame {
     this.finished = this.failed = true;
     const responses = waiting.map((exchange) => {
-      exchange.abandon();
+      exchange.close(code);
       return {
         id: exchange.id,
         contentType: '',
@@ -167,7 +167,7 @@ export class BatchReplies {
     if (open || started || isGrpc(exchange.caller))
       response.headers.push([STREAM_HEADER, String(open)]);
     exchange.started ||= open;
-    exchange.answered = !open;
+    if (!open) exchange.close(failure?.code ?? response.status);
     return response;
   }
 

@@ -55,13 +55,12 @@ describe('check', () => {
     });
   });
 
-  test("it prints the metrics.yaml entries that the handler's metrics need", async () => {
+  test("it prints a whole metrics.yaml, with the handler's metrics added to the usual ones", async () => {
     const { stdout } = await cli(['check', example('class')]);
-    expect(load(stdout.slice(stdout.indexOf('model_metrics')))).toEqual({
-      model_metrics: {
-        counter: [{ name: 'ValuesScaled', unit: 'Count', dimensions: ['ModelName', 'Level'] }],
-      },
-    });
+    const expected = load(readFileSync(join(ROOT, 'deploy/metrics.yaml'), 'utf8'));
+    const own = { name: 'ValuesScaled', unit: 'Count', dimensions: ['ModelName', 'Level'] };
+    expected.model_metrics.counter.push(own);
+    expect(load(stdout.slice(stdout.indexOf('# metrics.yaml')))).toEqual(expected);
   });
 
   test('it asks for the GPU that the config names, and shows the provider that serves', async () => {

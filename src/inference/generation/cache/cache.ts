@@ -66,6 +66,11 @@ export class Cache {
     return bytes;
   }
 
+  /** The share of the budget that is reserved. A sequence that needs more than the rest has to wait. */
+  get usage(): number {
+    return this.reserved / this.budget;
+  }
+
   bytesFor({ own, source }: Demand): number {
     return (own * this.ownBytes + source * this.sourceBytes) * this.layout.copies;
   }

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parseMetricLine } from '../../../src/sdk/metrics/line.js';
+import { framesOf } from '../../../src/tools/worker-client/batch.js';
 import { fixture, fixtureModel, folderWith, modelDir, ROOT } from '../../support/files.js';
 import { staggeredAnswers } from '../../support/generation.js';
 import { again, describeRequest, grpc, json, rest, serve } from '../../support/worker.js';
@@ -83,12 +84,14 @@ test("a generator's tokens are those of OpenAI's usage, and its warm-up is not c
   });
 });
 
-test('a recording has new tokens and a time to the first, and no prompt', async () => {
+test('a long recording has new tokens for each window, one time to the first, and no prompt', async () => {
   const worker = await serve(fixture('released/speech-1/whisper'), DECLARED);
-  await worker.frames(rest(readFileSync(fixture('audio/notes.wav'))));
+  const batch = [rest(readFileSync(fixture('audio/notes.wav')))];
+  for await (const frame of framesOf(worker.process.socket, batch, { continuousBatching: true }))
+    void frame;
   const recorded = await recordedBy(worker);
-  expect(recorded.prompt_tokens_total).toEqual([0]);
-  expect(recorded.generated_tokens_total[0]).toBeGreaterThan(0);
+  expect(new Set(recorded.prompt_tokens_total)).toEqual(new Set([0]));
+  expect(recorded.generated_tokens_total.filter((count) => count > 0).length).toBeGreaterThan(1);
   expect(recorded.first_token_seconds).toHaveLength(1);
 });
 

@@ -2,7 +2,6 @@
 // that does the work knows nothing of timings, energy or traces.
 
 import type { MetricsStore } from '../metrics/store.js';
-import type { RequestKind } from './request-kind.js';
 import type { RequestProcessor } from './request-processor.js';
 
 /** `handle` spans the other three. */
@@ -10,7 +9,8 @@ export type Stage = 'handle' | 'preprocess' | 'inference' | 'postprocess';
 
 export interface WatchedRequest {
   readonly id: string;
-  readonly kind: RequestKind;
+  /** `predict` or `explain`. */
+  readonly kind: string;
   readonly processor: RequestProcessor;
   /** Once it has ended: its status, or the code of the failure that cut its stream. None if its client left. */
   readonly status: number | undefined;

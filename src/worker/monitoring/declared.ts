@@ -1,6 +1,6 @@
 // The worker's own metrics are recorded only if the frontend's metrics.yaml declares them.
 
-import type { MetricType } from '../../sdk/metrics/metric.js';
+import { Dimension, type MetricType } from '../../sdk/metrics/metric.js';
 import type { MetricsStore } from '../../sdk/metrics/store.js';
 
 /** @param into A batch's store, so that the line is written with that batch's others. */
@@ -16,11 +16,14 @@ export type Declared = (
 export function declaredMetrics(store: MetricsStore): Declared {
   const usual = [store.modelName, 'Model'];
   return (name, type, labelCount = 0) => {
-    if (store.definitions.get(name, type)?.dimensionNames.length !== labelCount + usual.length)
-      return undefined;
+    const names = store.definitions.get(name, type)?.dimensionNames;
+    if (names?.length !== labelCount + usual.length) return undefined;
+    const dimensionsOf = (labels: readonly number[]): Dimension[] =>
+      [...labels, ...usual].map((value, at) => new Dimension(names[at] as string, value));
+    const plain = dimensionsOf([]);
     // With no request ids, since the frontend's time for a line grows with its length.
-    return (value, labels = [], into = store) =>
-      into.getMetric(name, type).addOrUpdate(value, [...labels, ...usual]);
+    return (value, labels, into = store) =>
+      into.getMetric(name, type).update(value, '', labels ? dimensionsOf(labels) : plain);
   };
 }
 

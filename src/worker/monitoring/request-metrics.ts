@@ -28,8 +28,8 @@ export function requestMetrics(declared: Declared, isContinuous: boolean): Subsc
       // It only asks for the model's description.
       if (open === 0) return undefined;
       return ({ milliseconds }) => {
-        batchSize?.(size, [], metrics);
-        if (!isContinuous) latency?.(toSeconds(milliseconds), [], metrics);
+        batchSize?.(size, undefined, metrics);
+        if (!isContinuous) latency?.(toSeconds(milliseconds), undefined, metrics);
       };
     },
   };

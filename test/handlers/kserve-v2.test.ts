@@ -33,19 +33,29 @@ describe.each(['', 'kservev2'])('with the envelope %j', (envelope) => {
 
   test('a request in JSON alone is served, and parameters for the server are passed over', async () => {
     const { request, answer } = llama['a repetition penalty'];
-    const parameters = { ...request.parameters, priority: 1, timeout: 5, content_type: 'str', tenant: 'a', trace_id: 7 };
+    const parameters = {
+      ...request.parameters,
+      priority: 1,
+      timeout: 5,
+      content_type: 'str',
+      tenant: 'a',
+      trace_id: 7,
+    };
     const body = { inputs: [tensor('in', 'BYTES', [1], [request.inputs])], parameters };
     expect(parsedFrom(await generator.one(rest(Buffer.from(JSON.stringify(body)))))).toEqual(
       answer,
     );
   });
 
-  test.runIf(envelope)("outputs that Python's envelope would pass over are passed over", async () => {
-    const { request, answer } = llama['a repetition penalty'];
-    const inputs = [tensor('in', 'BYTES', [1], [request.inputs])];
-    const body = { inputs, parameters: request.parameters, outputs: [{ name: 'predict' }] };
-    expect(parsedFrom(await generator.one(rest(body)))).toEqual(answer);
-  });
+  test.runIf(envelope)(
+    "outputs that Python's envelope would pass over are passed over",
+    async () => {
+      const { request, answer } = llama['a repetition penalty'];
+      const inputs = [tensor('in', 'BYTES', [1], [request.inputs])];
+      const body = { inputs, parameters: request.parameters, outputs: [{ name: 'predict' }] };
+      expect(parsedFrom(await generator.one(rest(body)))).toEqual(answer);
+    },
+  );
 
   test('a prompt keeps its line breaks', async () => {
     const [answer] = parsedFrom(await generator.one(inJson(['a\r\nb\n'], { max_new_tokens: 1 })));

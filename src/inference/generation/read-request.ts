@@ -45,7 +45,10 @@ const KNOWN = { ...RULES, ...UNIMPLEMENTED };
 export async function readRequest(input: unknown, reader: Reader, cost: Cost): Promise<Request> {
   const { isCausal } = reader;
   const tokenizer = reader.tokenizer.chargedTo(cost);
-  const { inputs, isList, parameters } = readTextRequest(input, cost, { chats: isCausal, parameters: KNOWN });
+  const { inputs, isList, parameters } = readTextRequest(input, cost, {
+    chats: isCausal,
+    parameters: KNOWN,
+  });
   const { settings: asked, given } = requestSettings(reader.settings, parameters);
   if (asked.stream && (isList || asked.return_tensors))
     invalidInput('a stream is the text for one input');

@@ -13,7 +13,10 @@ export function readV2Request({ parameters, outputs }: Record<string, unknown>):
 }
 
 /** Python's envelope does not read `outputs`, so its clients may name any. Triton's give each parameters. */
-export function withoutIdleOutputs(request: V2Request, given: readonly { name: string }[]): V2Request {
+export function withoutIdleOutputs(
+  request: V2Request,
+  given: readonly { name: string }[],
+): V2Request {
   const { outputs } = request;
   const isIdle =
     outputs.every(({ parameters }) => Object.keys(parameters).length === 0) &&

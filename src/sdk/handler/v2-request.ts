@@ -32,7 +32,10 @@ export function v2RequestOf(input: unknown): V2Request | undefined {
  * @param known The handler's names. Without them, all count.
  * @throws PredictionException with 400 if those ask for what only the handler could give
  */
-export function v2ParametersOf(input: unknown, known?: object): Record<string, unknown> | undefined {
+export function v2ParametersOf(
+  input: unknown,
+  known?: object,
+): Record<string, unknown> | undefined {
   const request = v2RequestOf(input);
   if (!request) return undefined;
   if (request.outputs.some(({ parameters }) => parameters.classification))
@@ -40,11 +43,15 @@ export function v2ParametersOf(input: unknown, known?: object): Record<string, u
   const stems = known && new Set(Object.keys(known).flatMap(stemsOf));
   const isForModel = (name: string): boolean =>
     !FOR_THE_SERVER.test(name) && (!stems || stemsOf(name).some((stem) => stems.has(stem)));
-  return Object.fromEntries(Object.entries(request.parameters).filter(([name]) => isForModel(name)));
+  return Object.fromEntries(
+    Object.entries(request.parameters).filter(([name]) => isForModel(name)),
+  );
 }
 
 /** The start of each word, so that a slip later in it still shows. */
 function stemsOf(name: string): string[] {
   const words = name.match(/[A-Z]?[a-z]{2,}|[A-Z]{2,}/g) ?? [];
-  return words.filter((word) => word.length > 2 || word === name).map((word) => word.slice(0, 4).toLowerCase());
+  return words
+    .filter((word) => word.length > 2 || word === name)
+    .map((word) => word.slice(0, 4).toLowerCase());
 }

@@ -47,7 +47,10 @@ export const kserveV2: Format = (data, exchange, context, objects) => {
       const all = results.flatMap((result, at) =>
         outputsOf(result, names[at] ?? '', openInference),
       );
-      return withOutputsAsBytes(response(requestedOf(all, withoutIdleOutputs(request, all))), asBytes);
+      return withOutputsAsBytes(
+        response(requestedOf(all, withoutIdleOutputs(request, all))),
+        asBytes,
+      );
     },
   };
 };

@@ -76,7 +76,10 @@ describe('errors', () => {
     [
       400,
       /no output "u"; it gives "t"/,
-      rest({ inputs: [text('t', 'a')], outputs: [{ name: 'u', parameters: { binary_data: false } }] }),
+      rest({
+        inputs: [text('t', 'a')],
+        outputs: [{ name: 'u', parameters: { binary_data: false } }],
+      }),
     ],
     [
       400,

@@ -107,6 +107,13 @@ test('stopping one of two servers under load loses no request, and no stream', a
   await (await both[1].server).stop();
 });
 
+test("with all, a volume's lost+found does not keep the server unready", async () => {
+  const own = folderWith({ 'good.mar': { copy: join(store, 'good.mar') }, 'lost+found/.keep': '' });
+  const frontend = await started(['--model-store', own, '--dt', '--models', 'all']);
+  await expect.poll(() => verdict(frontend), { timeout: 60_000, interval: 300 }).toBe('Ready');
+  await (await frontend.server).stop();
+});
+
 test('a client that never finishes is waited for only as long as the grace period', async () => {
   const frontend = await started(['--dt', '--grace-period', '2', '--models', 'stream.mar']);
   const server = await frontend.server;

@@ -2,6 +2,7 @@
 
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { batchOfRow } from '../../src/inference/onnx/instance-rows.js';
 import { loadModel } from '../../src/tools/testing/load-model.js';
 import { fixture, modelDir, readFixture } from '../support/files.js';
 import { withNumbersWithin } from '../support/numbers.js';
@@ -21,6 +22,15 @@ async function open(file, envelope = 'kserve') {
 }
 const refusal = (message) =>
   expect.objectContaining({ code: 400, message: expect.stringMatching(message) });
+
+test('nothing is a row of a model whose batch dimension is not its first', () => {
+  const taking = (...dims) => ({
+    inputs: [{ name: 'x', type: 'float32', dims }],
+    optionalInputs: [],
+  });
+  expect(batchOfRow([[1], [2]], taking('batch', 'time', 1))).toEqual({ x: [[[1], [2]]] });
+  expect(batchOfRow([[1], [2]], taking('time', 'batch_size', 1))).toBeUndefined();
+});
 
 test.each(['kserve', 'json'])(
   'under %s, a row gets a row, and a batch its outputs by name',

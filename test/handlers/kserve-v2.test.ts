@@ -40,6 +40,8 @@ describe.each(['', 'kservev2'])('with the envelope %j', (envelope) => {
       content_type: 'str',
       tenant: 'a',
       trace_id: 7,
+      timestamp: 1,
+      template: 'b',
     };
     const body = { inputs: [tensor('in', 'BYTES', [1], [request.inputs])], parameters };
     expect(parsedFrom(await generator.one(rest(Buffer.from(JSON.stringify(body)))))).toEqual(

@@ -22,6 +22,8 @@ export function batchOfRow(
   for (const spec of [...inputs, ...optionalInputs]) {
     if (!Object.hasOwn(given, spec.name)) continue;
     const [size] = spec.dims;
+    // As in PyTorch's RNNs, where time comes first. A new first dimension would cut the sequence up.
+    if (spec.dims.findIndex((dim) => /^batch/i.test(String(dim))) > 0) return undefined;
     const value = textIfBytes(given[spec.name], spec);
     if ((typeof size === 'string' || size === 1) && rankOf(value) === spec.dims.length - 1)
       batch = { ...(batch ?? given), [spec.name]: [value] };

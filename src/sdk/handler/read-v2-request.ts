@@ -2,12 +2,18 @@ import type { V2Request } from '../../formats/values/open-inference.js';
 import { isRecord } from '../../formats/values/record.js';
 import { invalidInput } from './errors.js';
 
+/** Some languages write an empty list and an empty map alike. */
+const isEmpty = (value: unknown): boolean =>
+  value === undefined ||
+  value === null ||
+  (typeof value === 'object' && Object.keys(value).length === 0);
+
 /**
  * The `parameters` and `outputs` of a KServe v2 request's body.
  * @throws PredictionException with 400
  */
 export function readV2Request({ parameters, outputs }: Record<string, unknown>): V2Request {
-  const listed = outputs ?? [];
+  const listed = isEmpty(outputs) ? [] : outputs;
   if (!Array.isArray(listed)) invalidInput('"outputs" must be a list');
   return { parameters: readParameters(parameters), outputs: listed.map(readOutput) };
 }
@@ -35,6 +41,6 @@ function readOutput(output: unknown): V2Request['outputs'][number] {
 }
 
 function readParameters(given: unknown): Record<string, unknown> {
-  const parameters = given ?? {};
+  const parameters = isEmpty(given) ? {} : given;
   return isRecord(parameters) ? parameters : invalidInput('"parameters" must be an object');
 }

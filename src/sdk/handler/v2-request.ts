@@ -1,5 +1,6 @@
 // What a KServe v2 request holds beside its inputs, on its way from the envelope to a handler.
 
+import leven from 'leven';
 import type { V2Request } from '../../formats/values/open-inference.js';
 import { isRecord } from '../../formats/values/record.js';
 import { invalidInput } from './errors.js';
@@ -40,18 +41,19 @@ export function v2ParametersOf(
   if (!request) return undefined;
   if (request.outputs.some(({ parameters }) => parameters.classification))
     invalidInput('only a model of tensors gives a classification of an output');
-  const stems = known && new Set(Object.keys(known).flatMap(stemsOf));
+  const words = known && Object.keys(known).flatMap(wordsOf);
   const isForModel = (name: string): boolean =>
-    !FOR_THE_SERVER.test(name) && (!stems || stemsOf(name).some((stem) => stems.has(stem)));
+    !FOR_THE_SERVER.test(name) &&
+    (!words || wordsOf(name).some((a) => words.some((b) => isLike(a, b))));
   return Object.fromEntries(
     Object.entries(request.parameters).filter(([name]) => isForModel(name)),
   );
 }
 
-/** The start of each word, so that a slip later in it still shows. */
-function stemsOf(name: string): string[] {
+function wordsOf(name: string): string[] {
   const words = name.match(/[A-Z]?[a-z]{2,}|[A-Z]{2,}/g) ?? [];
-  return words
-    .filter((word) => word.length > 2 || word === name)
-    .map((word) => word.slice(0, 4).toLowerCase());
+  return words.filter((word) => word.length > 2).map((word) => word.toLowerCase());
 }
+
+/** In a short word, a slip makes another word. */
+const isLike = (a: string, b: string): boolean => a === b || (b.length > 7 && leven(a, b) === 1);

@@ -28,6 +28,7 @@ export class Readiness {
     private readonly management: ApiAddress,
     private readonly keyFile: string | undefined,
     private missing: readonly Expected[],
+    private readonly ignoredUrls: readonly string[] = [],
   ) {}
 
   /** What keeps the server from being ready, a sentence each. */
@@ -45,7 +46,9 @@ export class Readiness {
           (name ?? modelName) === modelName && (url ?? modelUrl) === modelUrl,
       );
     this.missing = this.missing.filter((model) => !has(model));
-    const served = versions.filter(({ minWorkers }) => minWorkers > 0);
+    const served = versions.filter(
+      ({ minWorkers, modelUrl }) => minWorkers > 0 && !this.ignoredUrls.includes(modelUrl),
+    );
     const faults = [
       ...this.missing.map(({ name, url }) => `${url ?? name} is not registered`),
       ...served

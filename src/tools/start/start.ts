@@ -6,7 +6,7 @@ import { askBeforeKilling } from '../system/children.js';
 import { KEY_FILE, usageWhenReady } from './announce.js';
 import { ApiAddress } from './api-address.js';
 import { drained } from './drain.js';
-import { expectedModels } from './expected-models.js';
+import { expectedModels, strayFolders } from './expected-models.js';
 import { findFrontendHome } from './frontend-home.js';
 import { findJava, jvmArguments, serverArguments, type FrontendFlags } from './java-command.js';
 import { withOwnMetrics } from './own-metrics.js';
@@ -102,7 +102,12 @@ export async function runFrontend(
     ? 0
     : (options.models?.filter((model) => model.toLowerCase() !== 'all').length ?? 0);
   const keyFile = usesTokens ? KEY_FILE : undefined;
-  const readiness = new Readiness(management, keyFile, expectedModels(flags, config));
+  const readiness = new Readiness(
+    management,
+    keyFile,
+    expectedModels(flags, config),
+    strayFolders(flags, config),
+  );
   offerFaults(management, async () => {
     const faults = await readiness.faults();
     return stopping ? ['The server is stopping'] : faults;

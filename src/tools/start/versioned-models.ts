@@ -45,7 +45,7 @@ function modelsIn(store: string): string[] {
     .filter((name) => !name.startsWith('.'))
     .sort()
     .map((name) => join(store, name))
-    .filter((path) => /\.(mar|model)$/.test(path) || isFolder(path))
+    .filter((path) => /\.(mar|model|tar\.gz)$/.test(path) || isFolder(path))
     .flatMap((path) => bundlesOfProject(path) ?? path);
   // The frontend would take them for versions of one model.
   const twins = paths.filter((a) => paths.some((b) => a !== b && basename(a) === basename(b)));

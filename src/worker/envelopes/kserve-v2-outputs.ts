@@ -66,6 +66,7 @@ function elementsOf(result: unknown): ReturnType<typeof flatten> {
 
 /** No JSON string can hold bytes that are not UTF-8, so those stay `{b64}`. */
 function textOf(element: unknown): unknown {
+  if (element instanceof Date) return element.toJSON();
   if (element instanceof Uint8Array)
     return isUtf8(element) ? Buffer.from(element).toString() : withoutBytes(element);
   return typeof element === 'string' ? element : stringifyJson(element, { indent: 0 });

@@ -10,6 +10,7 @@ import type { Mode } from '../replies/reply-rules.js';
 import type { Slot } from '../replies/slot.js';
 import { admit } from './admit.js';
 import { ContinuingRequests } from './continuing-requests.js';
+import { DescriptionLoop } from './description-loop.js';
 import type { LoadedModel } from './loaded-model.js';
 import { Turn, type Output } from './turn.js';
 
@@ -22,6 +23,7 @@ const FEW_OBJECTS = 2 ** 17;
 export class Service {
   private readonly decodesBodies = (process.env.TS_DECODE_INPUT_REQUEST ?? 'true') === 'true';
   private readonly continuing = new ContinuingRequests();
+  private readonly descriptionLoop = new DescriptionLoop();
   private readonly isWatched: boolean;
 
   constructor(
@@ -76,7 +78,8 @@ export class Service {
 
   /** Continuous batching: the frontend sends every unfinished request again for each frame. */
   private async takeOneStep(requests: readonly InferenceRequest[]): Promise<void> {
-    const { continuing } = this;
+    const { continuing, descriptionLoop } = this;
+    if (descriptionLoop.isRepeat(requests)) return descriptionLoop.idle(this.output);
     const batch = continuing.resume(requests, (request) => {
       const exchange = this.exchangeFor(request);
       return this.admitIfLight(exchange) ? exchange : this.admitHeavy(exchange);

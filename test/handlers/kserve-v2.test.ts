@@ -42,6 +42,9 @@ describe.each(['', 'kservev2'])('with the envelope %j', (envelope) => {
       trace_id: 7,
       timestamp: 1,
       template: 'b',
+      auth_token: 'c',
+      max_retries: 2,
+      return_address: 'd',
     };
     const body = { inputs: [tensor('in', 'BYTES', [1], [request.inputs])], parameters };
     expect(parsedFrom(await generator.one(rest(Buffer.from(JSON.stringify(body)))))).toEqual(
@@ -68,6 +71,8 @@ describe.each(['', 'kservev2'])('with the envelope %j', (envelope) => {
     [/max_new_token/, { parameters: { max_new_token: 2 } }],
     [/temprature/, { parameters: { temprature: 2 } }],
     [/max_tokens/, { parameters: { max_tokens: 2 } }],
+    [/max_output_tokens/, { parameters: { max_output_tokens: 2 } }],
+    [/max_len/, { parameters: { max_len: 2 } }],
     [/max_new_tokens must be/, { parameters: { max_new_tokens: 'two' } }],
     [/classification/, { outputs: [{ name: 'in', parameters: { classification: 2 } }] }],
   ])('what a generator cannot honour is refused with %s', async (message, more) => {

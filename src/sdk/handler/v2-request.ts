@@ -28,7 +28,7 @@ export function v2RequestOf(input: unknown): V2Request | undefined {
 
 /**
  * The parameters that an instance's request has for the model, for a handler that does not read `outputs`.
- * Clients also send their own, such as a tenant. One that shares no word with the handler's is taken for such.
+ * Clients also send their own, such as a tenant. A name is the model's if two of its words are the handler's, or all.
  *
  * @param known The handler's names. Without them, all count.
  * @throws PredictionException with 400 if those ask for what only the handler could give
@@ -42,9 +42,13 @@ export function v2ParametersOf(
   if (request.outputs.some(({ parameters }) => parameters.classification))
     invalidInput('only a model of tensors gives a classification of an output');
   const words = known && Object.keys(known).flatMap(wordsOf);
-  const isForModel = (name: string): boolean =>
-    !FOR_THE_SERVER.test(name) &&
-    (!words || wordsOf(name).some((a) => words.some((b) => isLike(a, b))));
+  const isForModel = (name: string): boolean => {
+    if (FOR_THE_SERVER.test(name)) return false;
+    if (!known || !words || Object.hasOwn(known, name)) return true;
+    const own = wordsOf(name);
+    const shared = own.filter((a) => words.some((b) => isLike(a, b))).length;
+    return shared > 1 || (shared === 1 && own.length === 1);
+  };
   return Object.fromEntries(
     Object.entries(request.parameters).filter(([name]) => isForModel(name)),
   );
@@ -55,5 +59,6 @@ function wordsOf(name: string): string[] {
   return words.filter((word) => word.length > 2).map((word) => word.toLowerCase());
 }
 
-/** In a short word, a slip makes another word. */
-const isLike = (a: string, b: string): boolean => a === b || (b.length > 7 && leven(a, b) === 1);
+/** A word may be cut short, as in `max_len`. In a short word, a slip makes another word. */
+const isLike = (a: string, b: string): boolean =>
+  b.startsWith(a) || (b.length > 7 && leven(a, b) === 1);

@@ -46,7 +46,7 @@ export function codecFor({ container, codec }: Partial<IFormat>): Codec | undefi
   return CODECS.find(({ matches }) => matches.test(`${container} ${codec}`));
 }
 
-/** The mean of the channels. */
+/** The sum of the channels over the root of their number. That is how the pipeline's ffmpeg mixes stereo. */
 export async function* decoded(
   file: Uint8Array,
   { name, library, step }: Codec,
@@ -76,12 +76,12 @@ export async function* decoded(
       const { channelData: channels = [], sampleRate: rate = 0 } =
         attempt(() => (piece ? decoder.decode(piece) : decoder.flush?.())) ?? {};
       const samples = new Float32Array(channels[0]?.length ?? 0);
+      const gain = 1 / Math.sqrt(channels.length);
       for (const channel of channels)
         for (let index = 0; index < samples.length; index++) {
           const value = channel[index] as number;
           samples[index] =
-            (samples[index] as number) +
-            (value * (value > 0 ? positive : negative)) / channels.length;
+            (samples[index] as number) + value * (value > 0 ? positive : negative) * gain;
         }
       if (samples.length === 0) continue;
       seconds += samples.length / rate;

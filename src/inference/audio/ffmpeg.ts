@@ -24,7 +24,7 @@ export async function* throughFfmpeg(
   const file = await unnamedFile(bytes);
   const input = ['-protocol_whitelist', 'file', '-format_whitelist', CONTAINERS, '-i', '/dev/fd/3'];
   const seconds = String(Math.min(cost.limitOf('audioSeconds') + 1, 2 ** 31));
-  const output = ['-vn', '-t', seconds, '-ac', '1', '-ar', String(rate), '-rematrix_maxval', '1'];
+  const output = ['-vn', '-t', seconds, '-ac', '1', '-ar', String(rate)];
   const child = spawn(
     'ffmpeg',
     ['-v', 'error', '-threads', '1', ...input, ...output, '-f', 'f32le', '-'],

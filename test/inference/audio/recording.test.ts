@@ -1,3 +1,4 @@
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { readSettings } from '../../../src/formats/model-dir/settings.js';
@@ -20,16 +21,38 @@ afterEach(() => vi.unstubAllEnvs());
 
 const OWN = readdirSync(fixture('audio')).filter((name) => /^tones.*(?<!m4a)$/.test(name));
 
-test.each(OWN)('%s is the mean of its two tones, without ffmpeg', async (name) => {
+test.each(OWN)('%s is the mix of its two tones, without ffmpeg', async (name) => {
   vi.stubEnv('PATH', folderWith());
   const samples = await samplesOf(file(name));
   const tone = (pitch, at) => Math.sin((2 * Math.PI * pitch * at) / RATE);
   const errors = samples
-    .map((value, at) => Math.abs(value - (0.5 * tone(440, at) + 0.25 * tone(1900, at)) / 2))
+    .map((value, at) =>
+      Math.abs(value - (0.5 * tone(440, at) + 0.25 * tone(1900, at)) / Math.SQRT2),
+    )
     .slice(400, 4400);
   expect(Math.abs(samples.length - 0.3 * RATE)).toBeLessThan(20);
-  expect(Math.max(...errors)).toBeLessThan(/mp3|ogg|opus|law/.test(name) ? 0.04 : 1e-3);
+  expect(Math.max(...errors)).toBeLessThan(
+    /mp3|ogg|opus|law/.test(name) ? 0.04 * Math.SQRT2 : 1e-3,
+  );
 });
+
+test.runIf(!spawnSync('ffmpeg', ['-version']).error).each([...OWN, 'tones-44100.m4a'])(
+  "%s has the samples that the pipeline's ffmpeg line gives",
+  async (name) => {
+    const output = ['-ac', '1', '-ar', String(RATE), '-f', 'f32le', '-'];
+    const bytes = execFileSync('ffmpeg', [
+      '-v',
+      'error',
+      '-i',
+      fixture(`audio/${name}`),
+      ...output,
+    ]);
+    const errors = (await samplesOf(file(name)))
+      .slice(400, 4400)
+      .map((value, at) => Math.abs(value - bytes.readFloatLE(4 * (400 + at))));
+    expect(Math.max(...errors)).toBeLessThan(0.01);
+  },
+);
 
 test('16-bit samples at the rate of the model are divided as in Python, and not changed otherwise', async () => {
   const values = [0, 1, -1, 12_345, 32_767, -32_768];

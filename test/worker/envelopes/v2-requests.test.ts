@@ -35,6 +35,18 @@ test('a schema can read the parameters, also of a text that came as bytes', asyn
   expect(outputsIn(await worker.one(sent))[0].data).toEqual(elements('abab'));
 });
 
+test('an empty list and an empty map stand for each other', async () => {
+  const worker = await answering('({ data }) => data');
+  const sent = rest({ inputs: [text('a', 'b')], parameters: [], outputs: {} });
+  expect(textsIn(await worker.one(sent))).toEqual(['b']);
+});
+
+test('a date leaves as its text, without quotes inside', async () => {
+  const worker = await answering('() => [new Date(0)]');
+  const sent = rest({ inputs: [text('a', '')] });
+  expect(textsIn(await worker.one(sent))).toEqual(['1970-01-01T00:00:00.000Z']);
+});
+
 describe('BYTES outputs', () => {
   let worker;
   beforeAll(async () => {

@@ -60,6 +60,8 @@ for (const [name, suite] of Object.entries(SUITES)) {
   const findings = await suite();
   console.log(`${tableWithTargets(findings)}\n`);
   if (together.includes(name)) found.set(name, findings);
-  else if (flags.publish && name in APART) publishApart(name, findings);
+  if (!flags.publish) continue;
+  // At once, so that a later suite's failure loses nothing.
+  if (name in APART) publishApart(name, findings);
+  else if (name === together.findLast(isChosen)) publishTogether(found, keepsOthers);
 }
-if (flags.publish && found.size > 0) publishTogether(found, keepsOthers);

@@ -68,11 +68,11 @@ describe('over HTTP', () => {
   });
 
   test.each([
-    [{ language: 'klingon' }, /does not know the language "klingon". It knows de, en, fr/],
+    [{ language: 'klingon' }, /^Invalid .* the language "klingon". It knows de, en, fr/],
     [{ return_timestamps: 'word' }, /return_timestamps must be true or false/],
     [{ chunk_length_s: 30 }, /chunk_length_s is not supported/],
-    [{ max_new_tokens: 45 }, /max_new_tokens may be 44/],
-    [{ prompt: 'a <|translate|>' }, /special token <\|translate\|>/],
+    [{ max_new_tokens: 45 }, /^Invalid .* 48 positions .* max_new_tokens may be 44/],
+    [{ prompt: 'a <|translate|>' }, /^Invalid .* special token <\|translate\|>/],
     [{ data: notes(1) }, /several files/],
   ])('%# a request that cannot be honoured is refused', async (fields, message) => {
     const response = await post(formOf([['file', notes(1)], ...Object.entries(fields)]));

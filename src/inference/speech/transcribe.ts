@@ -2,7 +2,6 @@
 
 import { crc32 } from 'node:zlib';
 import type { Cost } from '../../sdk/handler/cost.js';
-import { FieldError } from '../../sdk/handler/errors.js';
 import { STILL_WORKING } from '../../sdk/handler/stream-result.js';
 import { openRecording } from '../audio/recording.js';
 import { Spectrogram } from '../audio/spectrogram.js';
@@ -14,7 +13,7 @@ import type { OnnxModel } from '../onnx/model.js';
 import type { Tokenizer } from '../text/tokenizer.js';
 import { settingsFor, type Parameters } from './settings.js';
 import { spansOf } from './timestamps.js';
-import type { Whisper } from './whisper.js';
+import { refuse, type Whisper } from './whisper.js';
 import { Window, type Plan } from './window.js';
 
 /** How long a recording is decoded before other requests get a turn. */
@@ -72,7 +71,10 @@ export async function transcription(
     const room = whisper.maxLength - start.length;
     const own = settings.max_new_tokens ?? (settings.max_length ?? 0) - start.length;
     if ((parameters.max_new_tokens ?? 0) > room)
-      throw new FieldError(`max_new_tokens may be ${room}, not ${own}`, 'max_new_tokens');
+      refuse(
+        'max_new_tokens',
+        `${start.length} of the model's ${whisper.maxLength} positions are taken, so max_new_tokens may be ${room}, not ${own}`,
+      );
     return { settings, start, limit: Math.max(1, Math.min(own, room)), timestamps, measures };
   };
   const plan = planFor(parameters.return_timestamps === true);
@@ -129,12 +131,10 @@ async function leadFor(
   cost: Cost,
 ): Promise<number[]> {
   if (!prompt?.trim()) return [];
-  const refuse = (message: string): never => {
-    throw new FieldError(message, 'prompt', 'invalid_value');
-  };
-  const markId = tokenizer.idOf('<|startofprev|>') ?? refuse('The model takes no prompt');
+  const markId = tokenizer.idOf('<|startofprev|>') ?? refuse('prompt', 'the model takes no prompt');
   const { ids } = await tokenizer.chargedTo(cost).tokenize(` ${prompt.trim()}`, Infinity);
   const special = ids.find((id) => id >= whisper.firstTimestampId || !tokenizer.spelledTokenOf(id));
-  if (special !== undefined) refuse(`prompt holds the special token ${tokenizer.tokenOf(special)}`);
+  if (special !== undefined)
+    refuse('prompt', `prompt holds the special token ${tokenizer.tokenOf(special)}`);
   return [markId, ...ids.slice(1 - Math.floor(whisper.maxLength / 2))];
 }

@@ -95,19 +95,19 @@ export class Whisper {
     if (timestamps && noTimestampsId === undefined)
       refuse(
         '',
-        "The model's generation_config.json has no no_timestamps_token_id, so it gives no times, and takes only one window of audio",
+        "the model's generation_config.json has no no_timestamps_token_id, so it gives no times, and takes only one window of audio",
       );
     let ids: (number | null)[] = [...this.forcedIds];
     if (languageIds.size === 0) {
       if (task === 'translate')
-        refuse('task', 'The model has no task_to_id, so it does not translate');
+        refuse('task', 'the model has no task_to_id, so it does not translate');
       if (language !== undefined && this.codeOf(language) !== 'en')
-        refuse('language', 'The model has no lang_to_id, so its language cannot be chosen');
+        refuse('language', 'the model has no lang_to_id, so its language cannot be chosen');
     } else if (language === undefined && task === undefined) {
       ids[0] ??= DETECTED;
     } else {
       const taskId =
-        taskIds.get(task ?? 'transcribe') ?? refuse('task', 'The model has no task_to_id');
+        taskIds.get(task ?? 'transcribe') ?? refuse('task', 'the model has no task_to_id');
       ids = [language === undefined ? DETECTED : this.idOfLanguage(language), taskId];
     }
     if (ids.at(-1) === noTimestampsId) ids.pop();
@@ -134,12 +134,13 @@ export class Whisper {
       this.languageIds.get(`<|${this.codeOf(language)}|>`) ??
       refuse(
         'language',
-        `The model does not know the language ${JSON.stringify(language)}. It knows ${codes()}`,
+        `the model does not know the language ${JSON.stringify(language)}. It knows ${codes()}`,
       )
     );
   }
 }
 
-function refuse(field: string, message: string): never {
-  throw new FieldError(message, field || undefined, 'invalid_value');
+export function refuse(field: string, complaint: string): never {
+  const blamed = field ? 'parameter' : 'input';
+  throw new FieldError(`Invalid ${blamed}: ${complaint}`, field || undefined, 'invalid_value');
 }

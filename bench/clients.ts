@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Agent, request, type IncomingMessage } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { percentile } from './race.js';
+import { percentile } from './statistics.js';
 import type { Server } from './servers.js';
 
 export interface Load {

@@ -2,13 +2,14 @@
 
 import { packNode, packPython, type Model } from './models.js';
 import { checkSame, parsed } from './agreement.js';
-import { BASELINE_ROUNDS, race, type Row } from './race.js';
+import { besideBaseline } from './paired.js';
+import { race, type Row } from './race.js';
 import { BASELINE } from './setup.js';
 import { batchOf, Worker } from './worker.js';
 
 const WARM_UP_MS = 1500;
 const TRIAL_MS = 700;
-const ROUNDS_PER_PAIR = 2;
+const TURN_MS = 30;
 const BATCHING = { batchSize: 32, maxBatchDelay: 10 };
 
 let models: Record<'ours' | 'theirs', Model> | undefined;
@@ -44,51 +45,49 @@ export interface Trip {
   target?: number;
 }
 
+interface Warm {
+  /** The mean round trip over so many milliseconds, in µs. */
+  time: (milliseconds: number) => Promise<number>;
+  stop: () => Promise<void>;
+}
+
 /** Round trips at the socket, beside the Python worker's. */
 export async function roundTrips(trips: Trip[]): Promise<Row[]> {
-  const { ours, theirs } = echoModels();
+  const { ours } = echoModels();
   const rows: Row[] = [];
   for (const trip of trips) {
-    rows.push({ ...(await beside(theirs, trip)), against: 'Python worker', target: trip.target });
+    rows.push(await besidePython(trip));
     if (!BASELINE) continue;
-    rows.push(await besideBaseline({ ...ours, program: BASELINE }, trip));
+    const builds = { ours, theirs: { ...ours, program: BASELINE } };
+    const paired = await besideBaseline({ µs: trip.work }, builds, async (model) => {
+      const { time, stop } = await warmed(model, trip);
+      return { turn: async () => ({ µs: await time(TURN_MS) }), stop };
+    });
+    rows.push(...paired);
   }
   return rows;
 }
 
-/** Two processes of one build differ by several percent for as long as they live, so many are tried. */
-async function besideBaseline(baseline: Model, trip: Trip): Promise<Row> {
-  const row = { ...(await beside(baseline, trip, ROUNDS_PER_PAIR)), against: 'The baseline' };
-  while (row.ours.length < BASELINE_ROUNDS) {
-    const { ours, theirs } = await beside(baseline, trip, ROUNDS_PER_PAIR);
-    row.ours.push(...ours);
-    row.theirs.push(...theirs);
-  }
-  return row;
+async function besidePython(trip: Trip): Promise<Row> {
+  const { work, target } = trip;
+  const ours = await warmed(echoModels().ours, trip);
+  const theirs = await warmed(echoModels().theirs, trip);
+  const times = await race(work, {
+    ours: () => ours.time(TRIAL_MS),
+    theirs: () => theirs.time(TRIAL_MS),
+  });
+  await Promise.all([ours.stop(), theirs.stop()]);
+  return { work, unit: 'µs', better: 'less', against: 'Python worker', target, ...times };
 }
 
-async function beside(
-  other: Model,
-  { work, body, batchSize }: Trip,
-  count?: number,
-): Promise<Omit<Row, 'against'>> {
+async function warmed(model: Model, { work, body, batchSize }: Trip): Promise<Warm> {
   const isJson = typeof body === 'string';
   const bodies = new Array<Buffer>(batchSize).fill(Buffer.from(body));
   const batch = batchOf(bodies, isJson ? 'application/json' : 'application/octet-stream');
-  const [ours, theirs] = [await Worker.start(echoModels().ours), await Worker.start(other)];
-  for (const worker of [ours, theirs]) {
-    const answers = await worker.predict(batch);
-    checkSame(work, isJson ? parsed(answers) : answers, isJson ? parsed(bodies) : bodies);
-    await worker.roundTripMicroseconds(batch, WARM_UP_MS);
-  }
-  const times = await race(
-    work,
-    {
-      ours: () => ours.roundTripMicroseconds(batch, TRIAL_MS),
-      theirs: () => theirs.roundTripMicroseconds(batch, TRIAL_MS),
-    },
-    count,
-  );
-  await Promise.all([ours.stop(), theirs.stop()]);
-  return { work, unit: 'µs', better: 'less', ...times };
+  const worker = await Worker.start(model);
+  const answers = await worker.predict(batch);
+  checkSame(work, isJson ? parsed(answers) : answers, isJson ? parsed(bodies) : bodies);
+  const time = await worker.repeating(batch);
+  await time(WARM_UP_MS);
+  return { time, stop: () => worker.stop() };
 }

@@ -1,4 +1,5 @@
 import { rounds } from './setup.js';
+import { median } from './statistics.js';
 
 /** One line of the report. Both sides have one figure for each round. */
 export interface Row {
@@ -8,6 +9,8 @@ export interface Row {
   ours: number[];
   against: string;
   theirs: number[];
+  /** Whether the two figures of a round were measured over the same stretch of time. */
+  isPaired?: boolean;
   /** How many times better ours should be. */
   target?: number;
 }
@@ -20,8 +23,6 @@ export interface Findings {
 
 /** For contenders that are closer than the machine is steady. */
 export const CLOSE_ROUNDS = 3 * rounds;
-/** For two builds of this worker, which differ by a few percent. */
-export const BASELINE_ROUNDS = 6 * rounds;
 
 /** Each round gives every contender one turn, and starts with the next one, so that drift favours none. */
 export async function race<Name extends string, Figures>(
@@ -47,16 +48,14 @@ export function column<Key extends string>(results: Record<Key, number>[], key: 
   return results.map((figures) => figures[key]);
 }
 
-/** By nearest rank, so that it is a figure that was measured. */
-export function percentile(values: readonly number[], share: number): number {
-  return values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? NaN;
+/** How many times better ours was in each round. */
+export function ratiosOf({ ours, theirs, better }: Row): number[] {
+  return ours.map((own, at) => (own / (theirs[at] as number)) ** (better === 'more' ? 1 : -1));
 }
 
-export function median(values: readonly number[]): number {
-  return percentile(values, 0.5);
-}
-
-/** How many times better ours is, by the medians. */
-export function ratioOf({ ours, theirs, better }: Row): number {
+/** How many times better ours is: by the medians, or in the median round where rounds are paired. */
+export function ratioOf(row: Row): number {
+  const { ours, theirs, better, isPaired } = row;
+  if (isPaired) return median(ratiosOf(row));
   return better === 'more' ? median(ours) / median(theirs) : median(theirs) / median(ours);
 }

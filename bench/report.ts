@@ -1,6 +1,7 @@
 import { cpus, totalmem } from 'node:os';
-import { CLOSE_ROUNDS, median, ratioOf, type Findings, type Row } from './race.js';
+import { CLOSE_ROUNDS, ratioOf, ratiosOf, type Findings, type Row } from './race.js';
 import { rounds, threads } from './setup.js';
+import { median, medianInterval } from './statistics.js';
 
 /** Rounds drift by 10% or more, so a smaller lead than this, either way, shows nothing. */
 const LEAST_LEAD = 1.15;
@@ -36,6 +37,8 @@ export function tableWithTargets(findings: Findings): string {
 
 function verdictOf(row: Row): string {
   const ratio = ratioOf(row);
+  const [low, high] = (row.isPaired && medianInterval(ratiosOf(row))) || [];
+  if (low && high) return `${ratio.toFixed(3)} (95% interval ${low.toFixed(3)}-${high.toFixed(3)})`;
   const isTie = Math.max(ratio, 1 / ratio) < LEAST_LEAD;
   return isTie ? `${ratio.toFixed(2)}, a tie` : `**${ratio.toFixed(2)}**`;
 }

@@ -84,12 +84,22 @@ export class Worker {
   }
 
   /**
-   * The mean round trip of one batch, sent again and again. So that the client's own work hardly
-   * counts, the frame is encoded once, and replies are counted by the size of the first.
+   * Gives a function that sends one batch again and again for some time, and gives the mean round trip
+   * in µs. So that the client's own work hardly counts, the frame is encoded once, and replies are
+   * counted by the size of the first.
    */
-  async roundTripMicroseconds(batch: Message, milliseconds: number): Promise<number> {
+  async repeating(batch: Message): Promise<(milliseconds: number) => Promise<number>> {
     await this.predict(batch);
     const [frame, size] = [encodeMessage(batch), this.replyBytes];
+    return (milliseconds) => this.repeat(frame, size, milliseconds);
+  }
+
+  async stop(): Promise<void> {
+    this.process.child.kill('SIGKILL');
+    await this.process.exited;
+  }
+
+  private repeat(frame: Buffer, size: number, milliseconds: number): Promise<number> {
     const start = performance.now();
     let [trips, received] = [0, 0];
     return this.until((resolve) => {
@@ -102,11 +112,6 @@ export class Worker {
       };
       this.socket.write(frame);
     });
-  }
-
-  async stop(): Promise<void> {
-    this.process.child.kill('SIGKILL');
-    await this.process.exited;
   }
 
   private async exchange(message: Message): Promise<Reply> {

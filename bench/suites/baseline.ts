@@ -3,10 +3,13 @@
 import { nodeGpt, optimumGpt, prompts } from '../gpt.js';
 import { batches, miniLm, mixedLoad } from '../minilm.js';
 import { packNode, type Model } from '../models.js';
-import { BASELINE_ROUNDS, race, type Findings, type Row } from '../race.js';
+import { besideBaseline } from '../paired.js';
+import type { Findings, Row } from '../race.js';
 import { nodeResNet, resNet } from '../resnet.js';
 import { BASELINE } from '../setup.js';
 import { batchOf, Worker } from '../worker.js';
+
+const WARM_UP_MS = 700;
 
 interface Case {
   work: string;
@@ -35,24 +38,24 @@ export async function baseline(): Promise<Findings> {
     { work: 'distilgpt2', ours: nodeGpt(), theirs: optimumGpt(), bodies: prompts(4).bodies },
   ];
   const rows: Row[] = [];
-  for (const each of cases) rows.push(await beside(BASELINE, each));
+  for (const each of cases) rows.push(...(await beside(BASELINE, each)));
   return { rows };
 }
 
-async function beside(
+function beside(
   program: string,
   { work, ours, theirs = ours, bodies, contentType = 'application/json' }: Case,
-): Promise<Row> {
+): Promise<Row[]> {
   const batch = batchOf(bodies, contentType);
-  const [own, other] = [await Worker.start(ours), await Worker.start({ ...theirs, program })];
-  const timeOf = (worker: Worker) => async (): Promise<number> => {
-    const start = performance.now();
-    await worker.predict(batch);
-    return performance.now() - start;
-  };
-  for (const worker of [own, other]) await worker.predict(batch);
-  const times = await race(work, { ours: timeOf(own), theirs: timeOf(other) }, BASELINE_ROUNDS);
-  await Promise.all([own.stop(), other.stop()]);
   const title = `${work} at the socket, a batch of ${bodies.length}`;
-  return { work: title, unit: 'ms', better: 'less', against: 'The baseline', ...times };
+  return besideBaseline({ ms: title }, { ours, theirs: { ...theirs, program } }, async (model) => {
+    const worker = await Worker.start(model);
+    const turn = async (): Promise<{ ms: number }> => {
+      const start = performance.now();
+      await worker.predict(batch);
+      return { ms: performance.now() - start };
+    };
+    for (let left = WARM_UP_MS; left > 0;) left -= (await turn()).ms;
+    return { turn, stop: () => worker.stop() };
+  });
 }

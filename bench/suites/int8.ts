@@ -18,7 +18,8 @@ import {
   ctranslate2Library,
   ctranslate2ModelOf,
 } from '../peer-files.js';
-import { CLOSE_ROUNDS, median, race, type Findings, type Row } from '../race.js';
+import { CLOSE_ROUNDS, race, type Findings, type Row } from '../race.js';
+import { median } from '../statistics.js';
 import { nodeResNet, resNet } from '../resnet.js';
 import { Server } from '../servers.js';
 import { corpus, SEED, threads } from '../setup.js';

@@ -6,7 +6,8 @@ import { checkClose, checkSame, parsed } from '../agreement.js';
 import { echoModels, kilobyteOfJson } from '../echo.js';
 import { nodeGpt, optimumGpt, prompts, pythonGpt } from '../gpt.js';
 import { packNode, packPython, type Model } from '../models.js';
-import { BASELINE_ROUNDS, column, race, type Findings, type Row } from '../race.js';
+import { besideBaseline } from '../paired.js';
+import { column, race, type Findings, type Row } from '../race.js';
 import { BASELINE } from '../setup.js';
 import { batchOf, Worker } from '../worker.js';
 
@@ -70,28 +71,31 @@ function gpt(): Case {
 
 async function measure({ name, against, body, check, targets, ...models }: Case): Promise<Row[]> {
   const batch = batchOf([body], 'application/json');
-  const beside = async (other: Model, count?: number): Promise<[time: Row, memory: Row]> => {
-    // This also brings both sides' files into the page cache.
+  const works = { ms: `Spawn to loaded: ${name}`, MB: `Resident memory: ${name}` };
+  // This also brings both sides' files into the page cache.
+  const checkBeside = async (other: Model): Promise<void> =>
     check(name, (await once(models.ours, batch)).answers, (await once(other, batch)).answers);
-    const { ours, theirs } = await race(
-      `Starting ${name}`,
-      { ours: () => once(models.ours, batch), theirs: () => once(other, batch) },
-      count,
-    );
-    const row = (work: string, unit: 'ms' | 'MB'): Row => ({
-      work: `${work}: ${name}`,
-      unit,
-      better: 'less',
-      ours: column(ours, unit),
-      against: other.program ? 'The baseline' : against,
-      theirs: column(theirs, unit),
-    });
-    return [row('Spawn to loaded', 'ms'), row('Resident memory', 'MB')];
-  };
-  const rows = (await beside(models.theirs)).map((row, at) => ({ ...row, target: targets[at] }));
+  await checkBeside(models.theirs);
+  const { ours, theirs } = await race(`Starting ${name}`, {
+    ours: () => once(models.ours, batch),
+    theirs: () => once(models.theirs, batch),
+  });
+  const rows = (['ms', 'MB'] as const).map((unit, at): Row => ({
+    work: works[unit],
+    unit,
+    better: 'less',
+    ours: column(ours, unit),
+    against,
+    theirs: column(theirs, unit),
+    target: targets[at],
+  }));
   if (!BASELINE) return rows;
   const baseline = { ...(models.forBaseline?.() ?? models.ours), program: BASELINE };
-  return [...rows, ...(await beside(baseline, BASELINE_ROUNDS))];
+  await checkBeside(baseline);
+  const paired = await besideBaseline(works, { ours: models.ours, theirs: baseline }, (model) => ({
+    turn: () => once(model, batch),
+  }));
+  return [...rows, ...paired];
 }
 
 /** Memory is read after an answer, because a mapped checkpoint is not resident before it is used. */

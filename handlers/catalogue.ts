@@ -47,6 +47,7 @@ const AUDIO: Input = {
   libraries: [
     ...TEXT.libraries,
     'music-metadata',
+    'strtok3',
     ...['wav', 'mp3', 'flac', 'vorbis', 'opus'].map((codec) => `@audio/decode-${codec}`),
   ],
   companions: [...TEXT.companions, 'preprocessor_config.json', SPEECH_FEATURES, LANGUAGE_NAMES],

@@ -25,6 +25,7 @@ interface Codec {
 }
 
 export interface Piece {
+  /** Empty where a step found no sound, so that the caller can look at the time. */
   samples: Float32Array;
   rate: number;
 }
@@ -83,9 +84,10 @@ export async function* decoded(
           samples[index] =
             (samples[index] as number) + value * (value > 0 ? positive : negative) * gain;
         }
-      if (samples.length === 0) continue;
-      seconds += samples.length / rate;
-      hasLastFrame = !piece || file.length <= step;
+      if (samples.length > 0) {
+        seconds += samples.length / rate;
+        hasLastFrame = !piece || file.length <= step;
+      }
       yield { samples, rate };
     }
   } finally {

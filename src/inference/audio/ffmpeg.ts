@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { mkdtemp, open, rm, type FileHandle } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 
@@ -13,8 +14,14 @@ const CONTAINERS = 'aac,aiff,amr,asf,au,avi,caf,flac,matroska,mov,mp3,mpeg,mpegt
 const OWN_FORMATS = 'WAV, MP3, FLAC and Ogg';
 /** Longer than any decoder takes for its next samples. */
 const STALL_MS = 10_000;
+/** A batch's other requests wait for this one's next piece. */
+const PATIENCE_MS = 50;
 
-/** @param container Its name, if the headers told it. */
+/**
+ * While ffmpeg has nothing to give, the pieces are empty.
+ *
+ * @param container Its name, if the headers told it.
+ */
 export async function* throughFfmpeg(
   bytes: Uint8Array,
   rate: number,
@@ -45,7 +52,11 @@ export async function* throughFfmpeg(
   let timer = watch();
   try {
     let left = Buffer.alloc(0);
-    for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
+    for await (const chunk of withPauses(child.stdout as AsyncIterable<Buffer>)) {
+      if (!chunk) {
+        yield new Float32Array(0);
+        continue;
+      }
       clearTimeout(timer);
       const all = Buffer.concat([left, chunk]);
       const whole = all.length - (all.length % Float32Array.BYTES_PER_ELEMENT);
@@ -73,6 +84,22 @@ export async function* throughFfmpeg(
     clearTimeout(timer);
     child.kill('SIGKILL');
     await file.close();
+  }
+}
+
+/** Gives undefined whenever the next chunk is slow to come. */
+async function* withPauses(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer | undefined> {
+  const chunks = source[Symbol.asyncIterator]();
+  try {
+    for (let next = chunks.next(); ;) {
+      const step = await Promise.race([next, sleep(PATIENCE_MS, undefined, { ref: false })]);
+      if (step?.done) return;
+      yield step?.value as Buffer | undefined;
+      if (step) next = chunks.next();
+    }
+  } finally {
+    // It waits for a read that is under way, which ends only with ffmpeg.
+    void chunks.return?.().catch(() => undefined);
   }
 }
 

@@ -1,12 +1,11 @@
 // An audio file, told by its bytes, as one channel at the rate that a model wants.
 
-import { loadLibrary } from '../../formats/files/library.js';
 import type { Cost } from '../../sdk/handler/cost.js';
 import { invalidInput } from '../../sdk/handler/errors.js';
 import { codecFor, decoded } from './codecs.js';
 import { throughFfmpeg } from './ffmpeg.js';
+import { formatOf } from './headers.js';
 import { resampled } from './resample.js';
-import type * as Metadata from 'music-metadata';
 
 const MOST_CHANNELS = 8;
 const SHORTER = 'Send it in shorter parts';
@@ -23,11 +22,7 @@ export async function openRecording(bytes: Uint8Array, cost: Cost): Promise<Reco
   if (bytes.length === 0) invalidInput('the audio file is empty');
   // Some decoders take `slice` for a copy, which a Buffer's is not. And the request's memory is used again.
   const file = new Uint8Array(bytes);
-  const { parseBuffer } = await loadLibrary<typeof Metadata>('music-metadata');
-  const format = await parseBuffer(file, undefined, { duration: true, skipCovers: true }).then(
-    (found) => found.format,
-    (): Partial<Metadata.IFormat> => ({}),
-  );
+  const format = await formatOf(file);
   const { duration = 0, numberOfChannels: channels = 1 } = format;
   if (Number.isFinite(duration)) cost.check('audioSeconds', duration, SHORTER);
   if (channels > MOST_CHANNELS)

@@ -12,6 +12,10 @@ export async function* resampled(
 ): AsyncGenerator<Float32Array> {
   let converter: (ReturnType<typeof stream> & { from: number }) | undefined;
   for await (const { samples, rate: from } of pieces) {
+    if (samples.length === 0) {
+      yield samples;
+      continue;
+    }
     // Files that were joined end to end can differ in their rates.
     if (converter?.from !== from) {
       if (!(from >= LEAST_RATE && from <= MOST_RATE))

@@ -15,10 +15,13 @@ const BUFFERED_ROWS = 512;
 const TAP_BYTES = 24;
 /** Above either, a picture is decoded by itself. */
 const [LARGE_BYTES, LARGE_SIDE] = [2 ** 26, 2 ** 17];
+/** A progressive JPEG has about ten. Its pixels count once for each so many. */
+const USUAL_SCANS = 64;
 
 /** Gives whether it is large. */
 export function addPicture(cost: Cost, picture: Picture, plan: Plan, input: ImageInput): boolean {
-  const { width, height, bytesPerPixel, bytesInRows } = picture;
+  const { width, height, bytesPerPixel, bytesInRows, scans = 1 } = picture;
+  const repeats = Math.max(1, scans / USUAL_SCANS);
   const size = `The picture is ${width}x${height}`;
   const tensor = areaOf(plan.output) * input.channels * TYPED_ARRAYS[input.type].BYTES_PER_ELEMENT;
   const bytes =
@@ -28,11 +31,15 @@ export function addPicture(cost: Cost, picture: Picture, plan: Plan, input: Imag
     // It is copied into its batch.
     2 * tensor;
   cost.check('pixels', areaOf(picture), `${size}, which exceeds the pixel limit`);
+  cost.check('pixels', areaOf(picture) * repeats, `${size}, and is stored in ${scans} scans`);
   cost.check('imageSide', Math.max(width, height), size);
   if (!input.hasFixedWork)
     cost.check('inputPixels', areaOf(plan.output), shapeOf(plan.output, picture));
   cost.check('imageMemory', bytes, `${size}; send a smaller one`);
-  cost.add('pixels', Math.min(Math.max(width, LEAST_ROW) * height, cost.limitOf('pixels')));
+  cost.add(
+    'pixels',
+    Math.min(Math.max(width, LEAST_ROW) * height * repeats, cost.limitOf('pixels')),
+  );
   return bytes > LARGE_BYTES || Math.max(width, height) > LARGE_SIDE;
 }
 

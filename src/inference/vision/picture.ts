@@ -8,6 +8,7 @@ import { decodeBmp, isBmp, openBmp } from './bmp.js';
 import { clipped, withoutInks } from './colours.js';
 import { areaOf, type Plan, type Size } from './geometry.js';
 import { withOpaqueGif } from './gif.js';
+import { leanFile, SEND_A_KNOWN_FORMAT } from './lean-file.js';
 import type { Raster } from './resample.js';
 import type { Filter } from './taps.js';
 
@@ -24,6 +25,8 @@ export interface Picture extends Size {
   bytesPerPixel: number;
   /** For a pixel of the rows that the decoder is at, which have all of the file's channels and bits. */
   bytesInRows: number;
+  /** How often the decoder goes over all of it, at most. Once by default. */
+  scans?: number;
   hasPalette?: boolean;
   /** Has a decoder on another thread give up, once no one waits for it. */
   stopAfter?(ms: number): void;
@@ -38,6 +41,8 @@ const NEAREST_KERNELS: Partial<Record<Filter, keyof KernelEnum>> = {
   bicubic: 'cubic',
   lanczos: 'lanczos3',
 };
+
+const START_OF_SCAN = Buffer.from([0xff, 0xda]);
 
 /** The longest that sharp takes. */
 const MOST_TIMEOUT_MS = 3_600_000;
@@ -59,7 +64,7 @@ export function loadSharp(): typeof sharpLibrary {
 }
 
 export async function openPicture(file: Buffer, reading: Reading): Promise<Picture> {
-  if (!isBmp(file)) return openWithSharp(withOpaqueGif(file), reading);
+  if (!isBmp(file)) return openWithSharp(withOpaqueGif(leanFile(file)), reading);
   const bmp = openBmp(file);
   return {
     width: bmp.width,
@@ -79,7 +84,7 @@ async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): P
   });
   const facts = await image.metadata().catch((cause: unknown) => {
     const reason = messageOf(cause).trim();
-    const hint = /unsupported/.test(reason) ? '; send JPEG, PNG, WebP, GIF, TIFF, AVIF or BMP' : '';
+    const hint = /unsupported/.test(reason) ? `; ${SEND_A_KNOWN_FORMAT}` : '';
     decodingFailed(cause, reason + hint);
   });
   // Pillow turns a TIFF as it opens it.
@@ -112,6 +117,7 @@ async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): P
     height,
     bytesPerPixel: (isCmyk ? 7 : isClipped ? 3 : channels) + heldBytesOf(facts, isTurned),
     bytesInRows: storedBytesOf(facts),
+    scans: facts.format === 'jpeg' && facts.isProgressive ? scansIn(file) : 1,
     hasPalette: facts.isPalette,
     stopAfter: (ms) =>
       void (ms < MOST_TIMEOUT_MS && image.timeout({ seconds: Math.max(1, Math.ceil(ms / 1000)) })),
@@ -125,6 +131,13 @@ async function openWithSharp(file: Buffer, { turns, clipsDeepGrey }: Reading): P
       return read(kept);
     },
   };
+}
+
+/** Their marker cannot occur among the pixels, though it can in a thumbnail or a comment. */
+function scansIn(jpeg: Buffer): number {
+  let count = 0;
+  for (let at = 0; (at = jpeg.indexOf(START_OF_SCAN, at) + 1);) count++;
+  return count;
 }
 
 function storedBytesOf({ channels, depth }: Metadata): number {

@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { readSettings } from '../../../src/formats/model-dir/settings.js';
 import { openRecording } from '../../../src/inference/audio/recording.js';
@@ -116,4 +116,25 @@ test.each([
     errorCode: 400,
     message: expect.stringMatching(message),
   });
+});
+
+async function emptyPiecesOf(bytes) {
+  let count = 0;
+  for await (const piece of (await openRecording(bytes, new Cost()))(RATE))
+    if (piece.length === 0) count++;
+  return count;
+}
+
+test('a decoder that goes through bytes without sound lets other work go on', async () => {
+  const flac = file('tones-96000.flac');
+  const padding = Buffer.concat([Buffer.from([1, 4, 0, 0]), Buffer.alloc(2 ** 18)]);
+  const padded = Buffer.concat([flac.subarray(0, 42), padding, flac.subarray(42)]);
+  expect(await emptyPiecesOf(padded)).toBeGreaterThan(100);
+});
+
+test('so does an ffmpeg that is slow to begin', async () => {
+  const folder = folderWith({ ffmpeg: '#!/bin/sh\n/bin/sleep 1\nprintf 0000\n' });
+  chmodSync(`${folder}/ffmpeg`, 0o755);
+  vi.stubEnv('PATH', folder);
+  expect(await emptyPiecesOf(file('tones-44100.m4a'))).toBeGreaterThan(2);
 });

@@ -151,3 +151,12 @@ describe.each(Object.entries(CASES))('%s', (handler, cases) => {
     expect(peakMemoryOf(worker.process.pid) ?? 0).toBeLessThan(MOST_MEMORY);
   });
 });
+
+test('a recording that is slow to decode leaves the model time for the others', async () => {
+  const { ordinary } = TASK_MODELS.speech_recognition;
+  const worker = await serve(modelOfTask('speech_recognition', { responseTimeout: 6 }));
+  const usual = json(await worker.one(rest(ordinary)));
+  const padded = inserted(sound('tones-96000.flac'), 42, repeated(15e5, '\x01\0\0\0'));
+  const [first, , last] = await between(worker, ordinary, padded);
+  expect([first, last].map(json)).toEqual([usual, usual]);
+});

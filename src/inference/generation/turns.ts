@@ -54,6 +54,11 @@ export class Turns {
     }
   }
 
+  /** Waits for the turn that is under way. Other work would otherwise come between each two of its steps. */
+  async giveWay(): Promise<void> {
+    await Promise.allSettled([this.turn]);
+  }
+
   private announce({ sequences }: Ticket, owner: Cost): End | undefined {
     const { workObserver, metrics } = this.context;
     const tally = startTally(sequences);

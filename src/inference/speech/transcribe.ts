@@ -91,6 +91,7 @@ export async function transcription(
     for await (const piece of recording(rate)) {
       await heard.add(piece);
       if (performance.now() - since < DECODING_MS) continue;
+      await listener.turns.giveWay();
       cost.checkTime();
       yield STILL_WORKING;
       since = performance.now();

@@ -94,7 +94,7 @@ async function* withPauses(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer
     for (let next = chunks.next(); ;) {
       const step = await Promise.race([next, sleep(PATIENCE_MS, undefined, { ref: false })]);
       if (step?.done) return;
-      yield step?.value as Buffer | undefined;
+      yield step?.value;
       if (step) next = chunks.next();
     }
   } finally {

@@ -1,7 +1,7 @@
 // Scaling that gives Pillow's bytes: across and then down, in fixed point, rounded to 8 bits after
 // each pass. Only the rows and columns that the crop keeps are worked out.
 
-import { isSameSize, type Plan, type Size } from './geometry.js';
+import { isSameSize, type Plan } from './geometry.js';
 import { across, down, type Raster } from './passes.js';
 import { tapsOf, type Resampling } from './taps.js';
 
